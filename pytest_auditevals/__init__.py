@@ -1,0 +1,1 @@
+"""Prove that an LLM can be trusted with audit work."""

@@ -1,0 +1,1 @@
+"""The `auditevals` command: all that happens outside a test run."""

@@ -1,0 +1,38 @@
+"""How every command prints: a table for people, or JSON with --json."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, its id, or 'latest'.")]
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2, allow_nan=False))
+
+
+def say(text: str = "") -> None:
+    """Print text that may hold users' or models' words."""
+    from pytest_auditevals.files.text import printable
+
+    print(printable(text))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from pytest_auditevals.files.text import printable
+
+    columns = [Column(printable(header), overflow="fold") for header in headers]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*(printable(str(cell)) for cell in row))
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200  # A log has no edge to wrap at.
+    console.print(table)

@@ -1,0 +1,51 @@
+"""The one exception for bad input: pytest shows it as a usage error, and the command exits 2."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """Everything that is wrong with the user's input, so that one round of edits fixes it."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = list(dict.fromkeys(problems))
+
+    def __str__(self) -> str:
+        if len(self.problems) == 1:
+            return self.problems[0]
+        return "\n  ".join([f"{len(self.problems)} problems:", *self.problems])
+
+
+def refuse(problems: list[str]) -> None:
+    """Raise the problems gathered so far, if there are any."""
+    if problems:
+        raise InputError(*problems)
+
+
+def nearest(value: str, valid: Iterable[str], cutoff: float = 0.6) -> str | None:
+    by_folded = {choice.casefold(): choice for choice in valid}
+    found = difflib.get_close_matches(value.casefold(), by_folded, 1, cutoff)
+    return by_folded[found[0]] if found else None
+
+
+def suggest(value: str, valid: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest valid one, or else the choices."""
+    choices = sorted(valid)
+    if close := nearest(value, choices):
+        return f"Did you mean {close!r}?"
+    return f"Use one of: {some(choices, 12)}." if choices else "None is defined."
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    """A list short enough for one line of a message."""
+    listed = list(names)
+    more = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + more
+
+
+def missing_extra(purpose: str, extra: str) -> InputError:
+    return InputError(
+        f"{purpose} needs the {extra!r} extra. Install pytest-auditevals again with [{extra}] after its "
+        f'path or address, such as: pip install ".[{extra}]"'
+    )
