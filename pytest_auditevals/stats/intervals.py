@@ -8,6 +8,8 @@ from scipy.special import betaincinv
 
 Interval = tuple[float, float]
 
+NEGLIGIBLE = 1e-100  # The square of a smaller mean can round to 0, and leave no variance to divide by.
+
 
 @lru_cache(maxsize=4096)
 def exact_lower(successes: float, n: float, alpha: float) -> float:
@@ -26,13 +28,23 @@ def group_lower(rates: Sequence[float], alpha: float) -> float:
     A Bayesian bootstrap over the groups, in closed form. One imagined group with rate 0 is added, so
     that a few groups that happen to agree do not look like certainty.
     """
-    if not any(rates):
+    return weighted_lower([(rate, 1.0, 1) for rate in rates], alpha)
+
+
+def weighted_lower(groups: Sequence[tuple[float, float, int]], alpha: float, imagined: float = 1.0) -> float:
+    """`group_lower` for groups given as (rate, weight, how many such groups).
+
+    The imagined group weighs `imagined`. A few heavy groups lower the effective sample size, and the bound.
+    """
+    groups = [*groups, (0.0, imagined, 1)]
+    total = fsum([weight * count for _, weight, count in groups])
+    mean = fsum([rate * weight * count for rate, weight, count in groups]) / total
+    squares = fsum([weight**2 * count for _, weight, count in groups])
+    variance = fsum([((rate - mean) * weight) ** 2 * count for rate, weight, count in groups]) / squares
+    if mean < NEGLIGIBLE:
         return 0.0
-    n = len(rates) + 1
-    mean = fsum(rates) / n
-    variance = (fsum((rate - mean) ** 2 for rate in rates) + mean**2) / n
-    weight = (n + 1) * mean * (1 - mean) / variance - 1
-    return float(betaincinv(mean * weight, (1 - mean) * weight, alpha))
+    size = (total**2 / squares + 1) * mean * (1 - mean) / variance - 1
+    return float(betaincinv(mean * size, (1 - mean) * size, alpha))
 
 
 def group_interval(rates: Sequence[float], alpha: float = 0.025) -> Interval:
