@@ -1,0 +1,155 @@
+"""How cells become scores, labels, names and times. What cannot be read for certain is refused."""
+
+import re
+
+from pytest_auditevals.errors import InputError
+from pytest_auditevals.ranking.source import Column, Source
+
+_SAMPLE = 10_000
+_WHOLE = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)")
+_FRACTIONAL = re.compile(r"FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
+# "1,234" is left out: it may be a thousand and more.
+_DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d*,\d+([eE][+-]?\d+)?")
+
+_YEAR_FIRST = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
+_OFFSET = r" ?(Z|UTC|[+-]\d\d(:?\d\d)?)"
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_DATE_ORDERS = {
+    "day first": ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d %b %Y", "%d-%b-%Y", "%d %B %Y"),
+    "month first": ("%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y", "%b %d, %Y", "%B %d, %Y"),
+}
+_TIME_REMEDY = (
+    "Write it as 2024-01-31 or 2024-01-31 09:30, or give the time format, such as '%d/%m/%Y %H:%M'."
+)
+
+
+def is_numeric(source: Source, name: str) -> bool:
+    return is_whole(source, name) or bool(_FRACTIONAL.fullmatch(source.type(name)))
+
+
+def is_whole(source: Source, name: str) -> bool:
+    return bool(_WHOLE.fullmatch(source.type(name)))
+
+
+def score_column(source: Source, name: str) -> Column:
+    remedy = "A score is a finite number, such as 0.25. Score the row, or remove it."
+    if is_numeric(source, name):
+        number = f"{source.cell(name)}::DOUBLE"
+    elif any(_DECIMAL_COMMA.fullmatch(cell) for cell in _sample(source, name)):
+        # A point beside decimal commas may group thousands, so it must not be read as a number.
+        number = f"try_cast(translate({source.cell(name)}::VARCHAR, ',.', '.!') AS DOUBLE)"
+        remedy = "A score is a finite number, and this column has decimal commas, such as 0,25."
+    else:
+        number = f"try_cast({source.cell(name)}::VARCHAR AS DOUBLE)"
+    # Adding number × 0 keeps a finite number, and makes NaN of the others.
+    return Column(name, f"nullif({number} + {number} * 0, 'nan'::DOUBLE)", remedy)
+
+
+def label_column(source: Source, name: str) -> Column:
+    cell = source.cell(name)
+    if source.type(name) == "BOOLEAN":
+        sql = cell
+    elif is_numeric(source, name):
+        sql = f"CASE {cell} WHEN 0 THEN false WHEN 1 THEN true END"
+    else:
+        word = f"regexp_replace(lower({_text(source, name)}), '^([01])[.,]0+$', '\\1')"
+        sql = (
+            f"CASE {cell}::VARCHAR WHEN '0' THEN false WHEN '1' THEN true "
+            f"ELSE CASE WHEN {word} IN ('0', 'false', 'no', 'f', 'n') THEN false "
+            f"WHEN {word} IN ('1', 'true', 'yes', 't', 'y') THEN true END END"
+        )
+    return Column(name, sql, "A label is 1 or 0, true or false, or yes or no. Label the row, or remove it.")
+
+
+def name_column(source: Source, name: str) -> Column:
+    """An account, a group or a segment, as text."""
+    sql = _text(source, name)
+    if _FRACTIONAL.fullmatch(source.type(name)):  # pandas stores whole numbers so, once one is missing.
+        sql = f"nullif(regexp_replace({sql}, '\\.0+$', ''), 'nan')"
+    return Column(name, f"nullif({sql}, '')", "Fill it in, or remove the row.")
+
+
+def time_column(source: Source, name: str, time_format: str | None, notes: list[str]) -> Column:
+    """The time on the clock: as written, or in the database's time zone where the cell has an offset."""
+    cell, text, kind = source.cell(name), _text(source, name), source.type(name)
+    zoned = False
+    if kind == "DATE" or kind.startswith("TIMESTAMP"):
+        zoned = "ZONE" in kind or "TZ" in kind
+        sql = f"CASE WHEN isfinite({cell}) THEN {cell}::TIMESTAMP END"
+    elif time_format == "unix":
+        zoned = True
+        seconds = f"try_cast({text} AS DOUBLE)"  # The limits keep out milliseconds and dates like 20240131.
+        sql = f"CASE WHEN {seconds} BETWEEN 1e8 AND 1e10 THEN to_timestamp({seconds})::TIMESTAMP END"
+    elif time_format:
+        zoned = "%z" in time_format.lower()
+        sql = _by_format(source, text, time_format)
+    elif not (sample := _sample(source, name)) or re.match(_YEAR_FIRST, sample[0]):
+        zoned = any(re.fullmatch(_YEAR_FIRST + _OFFSET, each) for each in sample)
+        sql = _year_first(f"{cell}::VARCHAR", text)
+    else:
+        sql = _by_order(source, name, notes)
+    if zoned:
+        [(zone,)] = source.database.fetch("SELECT current_setting('TimeZone')")
+        notes.append(f"The times in {name!r} carry a time zone. Days begin at midnight in {zone}.")
+    return Column(name, sql, _TIME_REMEDY)
+
+
+def _year_first(cell: str, text: str) -> str:
+    # DuckDB's own cast would take 01-02-03 for the year 1 and overlook a PM, so the shape is checked first.
+    return (
+        f"CASE WHEN {cell} LIKE '____-__-_____:__:__' OR {cell} LIKE '____-__-__' "
+        f"OR regexp_full_match({text}, '{_YEAR_FIRST}') THEN try_cast({text} AS TIMESTAMP) "
+        f"WHEN regexp_full_match({text}, '{_YEAR_FIRST}{_OFFSET}') "
+        f"THEN try_cast(regexp_replace({text}, ' ([+-])', '\\1') AS TIMESTAMPTZ)::TIMESTAMP END"
+    )
+
+
+def _by_format(source: Source, text: str, time_format: str) -> str:
+    remedy = "Use one such as '%d/%m/%Y %H:%M', or 'unix'."
+    given = set(re.findall(r"%-?(\w)", time_format))
+    if not (given & set("Yy") and ((given & set("mbB") and "d" in given) or "j" in given)):
+        raise InputError(f"The time format {time_format!r} gives no whole date. {remedy}")
+    source.database.fetch("SET VARIABLE time_format = ?", time_format)
+    if problem := source.database.objection("SELECT try_strptime('', getvariable('time_format'))"):
+        raise InputError(f"The time format {time_format!r} cannot be used ({problem}). {remedy}")
+    return _in_living_memory(f"try_strptime({text}, getvariable('time_format'))::TIMESTAMP")
+
+
+def _by_order(source: Source, name: str, notes: list[str]) -> str:
+    """Day first or month first, whichever alone fits the whole column."""
+    text = _text(source, name)
+    readings = {
+        order: _in_living_memory(
+            f"try_strptime({text}, {[day + clock for day in days for clock in _CLOCKS]})"
+        )
+        for order, days in _DATE_ORDERS.items()
+    }
+    counts = ", ".join(f"count({sql})" for sql in readings.values())
+    [(day_first, month_first)] = source.fetch(
+        f"SELECT {counts} FROM (SELECT DISTINCT {source.cell(name)} FROM {source.view})"
+    )
+    if day_first == month_first and (unsure := source.find(name, " <> ".join(readings.values()))):
+        raise InputError(
+            f"{unsure[0]}, which is ambiguous: the day or the month may be first. {_TIME_REMEDY}"
+        )
+    order = "day first" if day_first >= month_first else "month first"
+    notes.append(f"The dates in {name!r} were read {order}, the only order that fits them all.")
+    return readings[order]
+
+
+def _in_living_memory(time: str) -> str:
+    """%Y also takes a year of two digits, and a word such as 'epoch' becomes the first day of 1900."""
+    return f"CASE WHEN {time} BETWEEN '1900-01-02' AND '9999-01-01' THEN {time} END"
+
+
+def _text(source: Source, name: str) -> str:
+    cell = f"{source.cell(name)}::VARCHAR"
+    return f"trim({cell}, ' \t\u00a0')"
+
+
+def _sample(source: Source, name: str) -> list[str]:
+    text = _text(source, name)
+    return [
+        cell
+        for (cell,) in source.fetch(f"SELECT {text} FROM {source.view} WHERE {text} <> '' LIMIT {_SAMPLE}")
+    ]

@@ -1,0 +1,160 @@
+"""What a measurement of scores gives: figures for bars to judge, plots, and notes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean
+from typing import Any
+
+from pytest_auditevals.errors import InputError, some
+
+ALL = "all"
+ACROSS_SEEDS = ("worst", "mean", "best")
+
+HIGHER_IS_BETTER: dict[str, bool | None] = {
+    # Under a daily budget, or at an operating point.
+    "precision": True,
+    "recall": True,
+    "alerts": None,
+    # Under a daily budget.
+    "precision_worst_case": True,
+    "precision_best_case": True,
+    "null": None,
+    "ceiling": None,
+    "lift": True,
+    "hits": True,
+    "days": None,
+    "nonbinding_days": None,
+    "units": None,
+    "positives": None,
+    # Of the scores themselves.
+    "auroc": True,
+    "average_precision": True,
+    "prevalence": None,
+    "brier": False,
+    "log_loss": False,
+    "calibration_slope": None,
+    "calibration_intercept": None,
+    "rows": None,
+    "groups": None,
+    "threshold": None,
+    "false_alarm_rate": False,
+    # Leakage.
+    "shared_groups": False,
+    "shared_units": False,
+    "shared_rings": False,
+    "late_training_rows": False,
+}
+# Where neither direction is better, the worst seed is the one farthest from this.
+_IDEAL = {"calibration_slope": 1.0, "calibration_intercept": 0.0}
+
+
+@dataclass(frozen=True)
+class Figure:
+    metric: str
+    where: dict[str, str]
+    value: float | None  # None where there is nothing to measure, which meets no bar
+    interval: tuple[float, float] | None = None  # two-sided 95%
+
+
+@dataclass(frozen=True)
+class Measured:
+    figures: list[Figure]
+    plots: list[dict[str, Any]]
+    notes: list[str]
+
+    def select(self, **where: str) -> dict[str, Figure]:
+        """The figures at this `where`, by metric."""
+        return {each.metric: each for each in self.figures if where.items() <= each.where.items()}
+
+    def as_json(self, **headline: str) -> dict[str, Any]:
+        """Everything, after the values at the `where` of the headline."""
+        values = {metric: each.value for metric, each in self.select(**headline).items()}
+        return {"format": 1, "where": headline, **values, **asdict(self)}
+
+
+def figure(
+    metric: str, where: dict[str, str], value: float | None, interval: Sequence[float] | None = None
+) -> Figure:
+    """A figure without the last digits, which depend on the processor and could tip a bar."""
+    if value is None:
+        return Figure(metric, where, None)
+    value = _rounded(value, 12)
+    if not interval:
+        return Figure(metric, where, value)
+    low, high = (_rounded(bound, 6) for bound in interval)
+    return Figure(metric, where, value, (min(low, value), max(high, value)))
+
+
+def _rounded(value: float, digits: int) -> float:
+    return float(f"{round(float(value), 13):.{digits}g}") + 0.0
+
+
+def listed(names: str | Sequence[str], what: str) -> list[str]:
+    """One column or several, as a list."""
+    columns = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+    if not columns:
+        raise InputError(f"No {what} column is given. Name at least one.")
+    return columns
+
+
+def name_seeds(score: str | Sequence[str]) -> list[str]:
+    seeds = listed(score, "score")
+    if len(seeds) > 1 and (taken := [seed for seed in seeds if seed in ACROSS_SEEDS]):
+        raise InputError(f"The score column {taken[0]!r} is named like a summary of seeds. Rename it.")
+    return seeds
+
+
+def seeds_note(seeds: Sequence[str]) -> str:
+    if len(seeds) == 1:
+        return (
+            "This is a single seed: how much the figures change when the model is trained again is unknown."
+        )
+    return (
+        f"The {len(seeds)} score columns ({some(seeds)}) are seeds. The worst seed is found for each figure."
+    )
+
+
+def across_seeds(by_seed: Mapping[str, list[Figure]]) -> list[Figure]:
+    """The seeds' figures, which come in one order, with their worst, mean and best, under the key `seed`."""
+    found = {
+        seed: [Figure(each.metric, {**each.where, "seed": seed}, each.value, each.interval) for each in own]
+        for seed, own in by_seed.items()
+    }
+    for summary in ACROSS_SEEDS:
+        found[summary] = [_summarise(same, summary) for same in zip(*by_seed.values(), strict=True)]
+    return [each for own in found.values() for each in own]
+
+
+def _summarise(same: Sequence[Figure], summary: str) -> Figure:
+    metric, where = same[0].metric, {**same[0].where, "seed": summary}
+    values = [each.value for each in same if each.value is not None]
+    intervals = [each.interval for each in same if each.interval]
+    if len(values) < len(same):
+        return Figure(metric, where, None)
+    if len({(each.value, each.interval) for each in same}) == 1:
+        return Figure(metric, where, same[0].value, same[0].interval)
+    if metric == "threshold":  # Each seed has a scale of its own.
+        return Figure(metric, where, None)
+    higher = HIGHER_IS_BETTER[metric]
+    bounds = list(zip(*intervals, strict=True)) if len(intervals) == len(same) else []
+    if summary == "mean" or (higher is None and metric not in _IDEAL):
+        return figure(metric, where, fmean(values), [fmean(each) for each in bounds])
+    if higher is None:
+        ranked = sorted(zip(values, same, strict=True), key=lambda pair: abs(pair[0] - _IDEAL[metric]))
+        value, chosen = ranked[-1 if summary == "worst" else 0]
+        return Figure(metric, where, value, chosen.interval)
+    pick = min if higher == (summary == "worst") else max
+    return figure(metric, where, pick(values), [pick(each) for each in bounds])
+
+
+def plot(title: str, x_label: str, y_label: str, lines: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    return {"title": title, "x_label": x_label, "y_label": y_label, "series": list(lines)}
+
+
+def series(name: str, xs: Sequence[Any], ys: Sequence[Any], *, reference: bool = False) -> dict[str, Any]:
+    points = [
+        [_rounded(x, 6) if isinstance(x, float) else x, _rounded(y, 6)]
+        for x, y in zip(xs, ys, strict=True)
+        if y is not None
+    ]
+    return {"name": name, "points": points, "reference": reference}
