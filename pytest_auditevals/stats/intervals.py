@@ -8,13 +8,13 @@ from scipy.special import betaincinv
 
 Interval = tuple[float, float]
 
-NEGLIGIBLE = 1e-100  # The square of a smaller mean can round to 0, and leave no variance to divide by.
+NEGLIGIBLE = 1e-100  # Anything smaller counts as 0: its square, or its beta quantile, would underflow.
 
 
 @lru_cache(maxsize=4096)
 def exact_lower(successes: float, n: float, alpha: float) -> float:
     """The one-sided Clopper-Pearson lower bound. Successes may be fractional."""
-    return float(betaincinv(successes, n - successes + 1, alpha)) if successes > 0 else 0.0
+    return float(betaincinv(successes, n - successes + 1, alpha)) if successes > NEGLIGIBLE else 0.0
 
 
 def exact_interval(successes: float, n: float, alpha: float = 0.025) -> Interval:
