@@ -52,7 +52,7 @@ def measure_alerts(
     timezone: str = "UTC",
 ) -> Alerts:
     """Take each day's top `budget` accounts. Every figure has the keys budget, days, segment and seed."""
-    units, seeds, budgets = listed(unit, "unit"), name_seeds(score), _check_budgets(budget)
+    units, seeds, budgets = listed(unit, "unit"), name_seeds(score, label), _check_budgets(budget)
     notes: list[str] = []
     with open_database(timezone) as database:
         source = Source(database, Path(path), [*units, time, *seeds, label, *([segment] if segment else [])])

@@ -1,15 +1,18 @@
 """How cells become scores, labels, names and times. What cannot be read for certain is refused."""
 
 import re
+from collections.abc import Sequence
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.ranking.source import Column, Source
 
 _SAMPLE = 10_000
+_PADDING = " \t\u00a0"
 _WHOLE = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)")
 _FRACTIONAL = re.compile(r"FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 # "1,234" is left out: it may be a thousand and more.
 _DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d*,\d+([eE][+-]?\d+)?")
+_ROUNDED_ID = r"\d([.,]\d+)?[eE]\+\d+"
 
 _YEAR_FIRST = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
 _OFFSET = r" ?(Z|UTC|[+-]\d\d(:?\d\d)?)"
@@ -62,11 +65,24 @@ def label_column(source: Source, name: str) -> Column:
 
 
 def name_column(source: Source, name: str) -> Column:
-    """An account, a group or a segment, as text."""
+    """A segment or a split, as text."""
     sql = _text(source, name)
     if _FRACTIONAL.fullmatch(source.type(name)):  # pandas stores whole numbers so, once one is missing.
         sql = f"nullif(regexp_replace({sql}, '\\.0+$', ''), 'nan')"
     return Column(name, f"nullif({sql}, '')", "Fill it in, or remove the row.")
+
+
+def id_column(source: Source, name: str) -> Column:
+    """An account, a ring or a group, as text. Programs that take an id for a number can spoil it."""
+    text = name_column(source, name).sql
+    cell = f"{source.cell(name)}::VARCHAR"
+    return Column(
+        name,
+        f"CASE WHEN NOT (contains({cell}, '.') OR contains({cell}, '+')) THEN {text} "
+        f"WHEN NOT regexp_full_match({text}, '{_ROUNDED_ID}') "
+        f"THEN regexp_replace({text}, '^(\\d+)\\.0$', '\\1') END",
+        "Every row needs an id, with all its digits. Export the column as text, or remove the row.",
+    )
 
 
 def time_column(source: Source, name: str, time_format: str | None, notes: list[str]) -> Column:
@@ -98,7 +114,8 @@ def _year_first(cell: str, text: str) -> str:
     # DuckDB's own cast would take 01-02-03 for the year 1 and overlook a PM, so the shape is checked first.
     return (
         f"CASE WHEN {cell} LIKE '____-__-_____:__:__' OR {cell} LIKE '____-__-__' "
-        f"OR regexp_full_match({text}, '{_YEAR_FIRST}') THEN try_cast({text} AS TIMESTAMP) "
+        f"THEN try_cast({cell} AS TIMESTAMP) "
+        f"WHEN regexp_full_match({text}, '{_YEAR_FIRST}') THEN try_cast({text} AS TIMESTAMP) "
         f"WHEN regexp_full_match({text}, '{_YEAR_FIRST}{_OFFSET}') "
         f"THEN try_cast(regexp_replace({text}, ' ([+-])', '\\1') AS TIMESTAMPTZ)::TIMESTAMP END"
     )
@@ -117,13 +134,7 @@ def _by_format(source: Source, text: str, time_format: str) -> str:
 
 def _by_order(source: Source, name: str, notes: list[str]) -> str:
     """Day first or month first, whichever alone fits the whole column."""
-    text = _text(source, name)
-    readings = {
-        order: _in_living_memory(
-            f"try_strptime({text}, {[day + clock for day in days for clock in _CLOCKS]})"
-        )
-        for order, days in _DATE_ORDERS.items()
-    }
+    readings = {order: _by_spellings(source, name, days) for order, days in _DATE_ORDERS.items()}
     counts = ", ".join(f"count({sql})" for sql in readings.values())
     [(day_first, month_first)] = source.fetch(
         f"SELECT {counts} FROM (SELECT DISTINCT {source.cell(name)} FROM {source.view})"
@@ -137,6 +148,15 @@ def _by_order(source: Source, name: str, notes: list[str]) -> str:
     return readings[order]
 
 
+def _by_spellings(source: Source, name: str, days: Sequence[str]) -> str:
+    """Each spelling that fails costs time in every row, so those that fit the first cell are tried first."""
+    formats = [day + clock for day in days for clock in _CLOCKS]
+    tries = ", ".join(f"try_strptime($1, '{each}') IS NULL" for each in formats)
+    [failed] = source.database.fetch(f"SELECT {tries}", _sample(source, name)[0])
+    ordered = [each for _, each in sorted(zip(failed, formats, strict=True))]
+    return _in_living_memory(f"try_strptime({_text(source, name)}, {ordered})")
+
+
 def _in_living_memory(time: str) -> str:
     """%Y also takes a year of two digits, and a word such as 'epoch' becomes the first day of 1900."""
     return f"CASE WHEN {time} BETWEEN '1900-01-02' AND '9999-01-01' THEN {time} END"
@@ -144,7 +164,9 @@ def _in_living_memory(time: str) -> str:
 
 def _text(source: Source, name: str) -> str:
     cell = f"{source.cell(name)}::VARCHAR"
-    return f"trim({cell}, ' \t\u00a0')"
+    # Trimming is slow, and few cells need it.
+    padded = " OR ".join(f"prefix({cell}, '{each}') OR suffix({cell}, '{each}')" for each in _PADDING)
+    return f"CASE WHEN {padded} THEN trim({cell}, '{_PADDING}') ELSE {cell} END"
 
 
 def _sample(source: Source, name: str) -> list[str]:

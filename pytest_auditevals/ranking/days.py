@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_auditevals.errors import InputError
-from pytest_auditevals.ranking.columns import is_whole, label_column, name_column, score_column
+from pytest_auditevals.ranking.columns import id_column, is_whole, label_column, name_column, score_column
 from pytest_auditevals.ranking.figures import ALL
 from pytest_auditevals.ranking.resampling import Array
 from pytest_auditevals.ranking.source import Column, Source
@@ -110,7 +110,7 @@ def _gather_units(
     source: Source, units: Sequence[str], time: Column, seeds: Sequence[str], label: str, segment: str | None
 ) -> None:
     """Make the table `units`, of each account's days, and `members`, which has them once per segment."""
-    accounts = [name_column(source, name) for name in units]
+    accounts = [id_column(source, name) for name in units]
     if all(is_whole(source, name) for name in units):  # Numbers group much faster than their digits.
         accounts = [Column(each.name, source.cell(each.name), each.remedy) for each in accounts]
     scores, positive = [score_column(source, seed) for seed in seeds], label_column(source, label)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
@@ -63,8 +64,15 @@ class Measured:
     notes: list[str]
 
     def select(self, **where: str) -> dict[str, Figure]:
-        """The figures at this `where`, by metric."""
-        return {each.metric: each for each in self.figures if where.items() <= each.where.items()}
+        """The figures at exactly this `where`, by metric."""
+        return self._by_where.get(frozenset(where.items()), {})
+
+    @cached_property
+    def _by_where(self) -> dict[frozenset[tuple[str, str]], dict[str, Figure]]:
+        found: dict[frozenset[tuple[str, str]], dict[str, Figure]] = {}
+        for each in self.figures:
+            found.setdefault(frozenset(each.where.items()), {})[each.metric] = each
+        return found
 
     def as_json(self, **headline: str) -> dict[str, Any]:
         """Everything, after the values at the `where` of the headline."""
@@ -97,8 +105,10 @@ def listed(names: str | Sequence[str], what: str) -> list[str]:
     return columns
 
 
-def name_seeds(score: str | Sequence[str]) -> list[str]:
+def name_seeds(score: str | Sequence[str], label: str) -> list[str]:
     seeds = listed(score, "score")
+    if label in seeds:
+        raise InputError(f"The column {label!r} is given as both score and label. Name the model's score.")
     if len(seeds) > 1 and (taken := [seed for seed in seeds if seed in ACROSS_SEEDS]):
         raise InputError(f"The score column {taken[0]!r} is named like a summary of seeds. Rename it.")
     return seeds

@@ -1,11 +1,12 @@
 """Whether a model could have seen its test data: time order, and accounts or rings on both sides."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from pytest_auditevals.errors import refuse
-from pytest_auditevals.ranking.columns import is_numeric, name_column, time_column
+from pytest_auditevals.ranking.columns import id_column, is_numeric, name_column, time_column
 from pytest_auditevals.ranking.figures import Figure, Measured, figure, listed
 from pytest_auditevals.ranking.source import Column, Source, open_database
 
@@ -54,19 +55,25 @@ def _late_rows(pair: tuple[Source, Source], times: Sequence[Column], notes: list
     return figure("late_training_rows", {}, late)
 
 
+def _ring_column(source: Source, name: str) -> Column:
+    """An id, or '' in a row that belongs to no ring."""
+    ring = id_column(source, name)
+    return replace(ring, sql=f"CASE WHEN {name_column(source, name).sql} IS NULL THEN '' ELSE {ring.sql} END")
+
+
 def _shared(pair: tuple[Source, Source], names: Sequence[str], metric: str, notes: list[str]) -> Figure:
     """Names on both sides, in whichever of the columns: a sender here may be a receiver there."""
     rings = metric == "shared_rings"
-    # One name may have passed through a number in one file: 0042, 42 and 42.0 are then the same.
+    # One name may have passed through a number in one file: 0042 and 42 are then the same.
     zeros = "0*" if any(is_numeric(source, name) for source in pair for name in names) else ""
     for source in pair:
-        columns = [name_column(source, name) for name in names]
-        cells = ", ".join(each.sql if rings else each.checked for each in columns)
+        columns = [(_ring_column if rings else id_column)(source, name) for name in names]
+        cells = ", ".join(each.checked for each in columns)
         source.fetch(
             f"CREATE OR REPLACE TABLE {source.view}_names AS "
-            f"SELECT DISTINCT regexp_replace(name, '^{zeros}(\\d+)(\\.0)?$', '\\1') AS name "
-            f"FROM (SELECT DISTINCT unnest([{cells}]) AS name FROM {source.view}) WHERE name IS NOT NULL",
-            reading=[] if rings else columns,
+            f"SELECT DISTINCT regexp_replace(name, '^{zeros}(\\d+)$', '\\1') AS name "
+            f"FROM (SELECT DISTINCT unnest([{cells}]) AS name FROM {source.view}) WHERE name <> ''",
+            reading=columns,
         )
     fetch = pair[0].database.fetch
     refuse(

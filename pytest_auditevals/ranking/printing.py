@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from pytest_auditevals.ranking.figures import ACROSS_SEEDS, Figure, name_seeds
+from pytest_auditevals.ranking.figures import ACROSS_SEEDS, Figure, listed
 
 
 def seeds_to_show(score: Sequence[str]) -> list[str]:
-    seeds = name_seeds(score)
+    seeds = listed(score, "score")
     return seeds if len(seeds) == 1 else [*ACROSS_SEEDS, *seeds]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pytest_auditevals.errors import InputError, missing_extra, refuse
-from pytest_auditevals.ranking.columns import label_column, name_column, score_column
+from pytest_auditevals.ranking.columns import id_column, label_column, name_column, score_column
 from pytest_auditevals.ranking.figures import (
     ALL,
     Figure,
@@ -64,7 +64,7 @@ def measure_scores(
     test_split: str = "test",
 ) -> Measured:
     """Measure the test split, or all rows without `split`. Every figure has the keys point and seed."""
-    seeds, notes = name_seeds(score), list[str]()
+    seeds, notes = name_seeds(score, label), list[str]()
     names = [point] if isinstance(point, str) else point or (_DEFAULT_POINTS if split else ())
     points = [read_point(name) for name in dict.fromkeys(names)]
     _check_options(points, split, calibration_split, test_split)
@@ -117,7 +117,7 @@ def _read(
     columns = {f"s{i}": score_column(source, seed) for i, seed in enumerate(seeds)}
     columns["positive"] = label_column(source, label)
     if group:
-        columns["name"] = name_column(source, group)
+        columns["name"] = id_column(source, group)
     if split:
         columns["part"] = _split_column(source, split, splits)
     selected = ", ".join(f"{column.checked} AS {name}" for name, column in columns.items())

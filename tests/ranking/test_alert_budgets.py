@@ -204,7 +204,9 @@ def test_seeds_give_the_spread_and_budgets_a_curve(auditevals, tmp_path):
 @pytest.mark.parametrize("hits", [[5] * 8, [0, 1, 5, 2, 0, 0, 3, 1]])
 def test_the_interval_is_that_of_other_rates_with_days_as_groups(tmp_path, hits):
     rows = [row for i, count in enumerate(hits) for row in day(f"2024-01-0{i + 1}", 20, 5, count)]
-    found = measure_alerts(save(tmp_path, rows), **COLUMNS, budget=5).select(days="all", seed="worst")
+    found = measure_alerts(save(tmp_path, rows), **COLUMNS, budget=5).select(
+        budget="5", days="all", segment="all", seed="worst"
+    )
     expected = group_interval([count / 5 for count in hits])
     assert found["precision"].interval == pytest.approx(expected, abs=0.03)
     assert found["lift"].interval == pytest.approx([bound / 0.25 for bound in expected], abs=0.12)

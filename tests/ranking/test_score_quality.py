@@ -61,15 +61,17 @@ def test_each_resample_is_the_weighted_figure():
     [({"slope": 0.5}, "calibration_slope", 0.5), ({"shift": -1}, "calibration_intercept", -1)],
 )
 def test_a_known_miscalibration_is_recovered(measure, made, metric, truth):
-    low, high = measure(simulate(4000, **made)).select(seed="score")[metric].interval
+    low, high = measure(simulate(4000, **made)).select(point="all", seed="score")[metric].interval
     assert truth - 0.2 < low < truth < high < truth + 0.2
 
 
 def test_copies_within_a_group_do_not_narrow_an_interval(measure):
     rows = simulate(100)
     copies = pd.concat([rows] * 10)
-    once, grouped = (measure(each, group="account").select(seed="score") for each in (rows, copies))
-    ungrouped = measure(copies).select(seed="score")
+    once, grouped = (
+        measure(each, group="account").select(point="all", seed="score") for each in (rows, copies)
+    )
+    ungrouped = measure(copies).select(point="all", seed="score")
     for metric in "auroc", "average_precision", "brier", "log_loss", "calibration_slope":
         assert grouped[metric].interval == pytest.approx(once[metric].interval, rel=1e-4)
         assert np.ptp(ungrouped[metric].interval) < np.ptp(once[metric].interval) / 2
@@ -128,7 +130,9 @@ def test_the_table_shows_points_and_what_was_left_out(auditevals, tmp_path):
 def test_the_worst_seed_depends_on_the_direction_of_the_figure(measure):
     rows = simulate(400)
     found = measure(rows.assign(weak=0.3 + rows["score"].round() / 10), score=["score", "weak"])
-    worst, weak, best, strong = (found.select(seed=seed) for seed in ("worst", "weak", "best", "score"))
+    worst, weak, best, strong = (
+        found.select(point="all", seed=seed) for seed in ("worst", "weak", "best", "score")
+    )
     for metric in "auroc", "brier", "calibration_slope":
         assert (worst[metric].value, best[metric].value) == (weak[metric].value, strong[metric].value)
     assert {figure.metric for figure in found.figures} <= set(HIGHER_IS_BETTER)
@@ -143,7 +147,10 @@ def test_the_reliability_plot_sets_scores_against_outcomes(measure):
 
 def test_scores_that_are_no_probabilities_have_no_calibration(measure):
     found = measure({"score": [900, 500, 600, 10], "label": [1, 1, 0, 0]})
-    assert [found.select(seed="worst")[metric].value for metric in ("auroc", "brier")] == [0.75, None]
+    assert [found.select(point="all", seed="worst")[metric].value for metric in ("auroc", "brier")] == [
+        0.75,
+        None,
+    ]
     assert any("no probabilities" in note for note in found.notes)
 
 

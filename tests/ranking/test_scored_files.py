@@ -56,6 +56,7 @@ SAVED = {
     "typed header": CLEAN.replace(HEADER, "Time,ACCOUNT,Score ,Label\n"),
     "index of pandas": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     "words for labels": CLEAN.replace(",1\n", ",TRUE\n").replace(",0\n", ",0.0\n"),
+    "an id as a fraction": CLEAN.replace("0042", "7") + "2024-01-13,7.0,0.1,0\n",
     "day first": dated("{}.01.2024"),
     "month first": dated("1/{}/2024"),
     "slashes": dated("2024/01/{}"),
@@ -80,6 +81,7 @@ def test_a_file_reads_the_same_however_it_was_saved(alerts, way):
         ("0.8,0", "0.8", "rows.csv:3: the column 'label' is blank"),
         ("0.8,0", "0.8,2", "rows.csv:3: the column 'label' holds '2'"),
         ("0042,0.8,0\n", '"00\n42",0.8,0\n\n2024-01-13,,1,1\n', "rows.csv:6: the column 'account' is blank"),
+        ("0042", "4.00012E+15", "rows.csv:3: the column 'account' holds '4.00012E+15'"),
         ("0042", '"0042', "rows.csv:3: a quote is not closed"),
         ("2024-01-13 10:00:00", "01-02-03", "rows.csv:3: the column 'time' holds '01-02-03'"),
         ("2024-01-13 10", "2024-02-30 10", "rows.csv:3: the column 'time' holds '2024-02-30"),
@@ -102,6 +104,7 @@ def test_bad_input_is_named(alerts, old, new, message):
     ("option", "message"),
     [
         ("--budget=0", "1 or more"),
+        ("--score=label", "both score and label"),
         ("--timezone=Mars", "'Mars' is no time zone"),
         ("--time-format=%d/%m", "gives no whole date"),
         ("--time-format=%Y-%m-%d %Q", "time format"),
