@@ -22,7 +22,7 @@ try:
 except ImportError:
     raise missing_extra("Measuring scores", "scores") from None
 
-_MEMORY = "2GB"  # DuckDB keeps what does not fit in the scratch folder.
+_MEMORY = "3GB"  # DuckDB keeps what does not fit in the scratch folder.
 _HEAD_BYTES = 1 << 20
 _SHOWN_ROWS = 5
 
