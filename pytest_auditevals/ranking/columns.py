@@ -12,6 +12,8 @@ _WHOLE = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)")
 _FRACTIONAL = re.compile(r"FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 # "1,234" is left out: it may be a thousand and more.
 _DECIMAL_COMMA = re.compile(r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?\d*,\d+([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?(0|[1-9]\d{0,2}(\.\d{3})*)")
+_GROUPED_REMEDY = "Save the numbers without grouping, or with decimal commas."
 _ROUNDED_ID = r"\d([.,]\d+)?[eE]\+\d+"
 
 _YEAR_FIRST = r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
@@ -43,9 +45,18 @@ def score_column(source: Source, name: str) -> Column:
         number = f"try_cast(translate({source.cell(name)}::VARCHAR, ',.', '.!') AS DOUBLE)"
         remedy = "A score is a finite number, and this column has decimal commas, such as 0,25."
     else:
+        _refuse_grouped_thousands(source, name)
         number = f"try_cast({source.cell(name)}::VARCHAR AS DOUBLE)"
     # Adding number × 0 keeps a finite number, and makes NaN of the others.
     return Column(name, f"nullif({number} + {number} * 0, 'nan'::DOUBLE)", remedy)
+
+
+def _refuse_grouped_thousands(source: Source, name: str) -> None:
+    """Where cells end in semicolons, 1.200 beside 900 is as likely to be the higher score as the lower."""
+    sample = _sample(source, name) if source.delimiter == ";" else []
+    if {"." in cell for cell in sample} == {True, False} and all(map(_GROUPED.fullmatch, sample)):
+        start = source.find(name, f"contains({source.cell(name)}, '.')")[0]
+        raise InputError(f"{start}, which is ambiguous: the point may group thousands. {_GROUPED_REMEDY}")
 
 
 def label_column(source: Source, name: str) -> Column:

@@ -62,6 +62,10 @@ def open_database(timezone: str = "UTC") -> Iterator[Database]:
                 yield database
             except duckdb.OutOfMemoryException as error:
                 raise InputError(f"{_reason(error)} Point TMPDIR at a disk with more room.") from None
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C.
+                    raise KeyboardInterrupt from None
+                raise
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,7 @@ class Source:
         self._cells: dict[str, str] = {}
         self._types: dict[str, str] = {}
         self._tidied = False
+        self.delimiter: str | None = None
         try:
             with path.open("rb") as file:
                 head = file.read(_HEAD_BYTES)
@@ -159,6 +164,7 @@ class Source:
     def _open_csv(self, head: str) -> None:
         """Read the file where it lies if it looks like a plain export, which is many times faster."""
         delimiter, line, header = self._find_header(head)
+        self.delimiter = delimiter
         plain = line == 1 and "\0" not in head and all(_matches(name, header) for name in self._names)
         if self._can_tidy and not plain:
             self._tidy()
@@ -173,6 +179,7 @@ class Source:
         self._can_tidy, self._tidied = False, True
         text = read_text(self._path)
         delimiter, header_line, header = self._find_header(text[:_HEAD_BYTES])
+        self.delimiter = delimiter
         positions = sorted(set(self._locate(header, f"{self.file}:{header_line}").values()))
         copy, problems = self.database.scratch / f"{self.view}.csv", list[str]()
         with copy.open("w", encoding="utf-8", newline="") as file:

@@ -192,3 +192,12 @@ def test_a_missing_library_says_what_to_install(library):
     ended = in_a_process(f"sys.modules[{library!r}] = None", "scores", "rows.csv", "--score=s", "--label=l")
     assert ended.returncode == 2
     assert "needs the 'scores' extra" in ended.stderr
+
+
+def test_a_point_that_may_group_thousands_is_refused(alerts):
+    content = HEADER + "2024-01-13,a,900,0\n2024-01-13,b,1.200,1\n"
+    assert alerts(content).status == 0
+    assert (
+        "rows.csv:3: the column 'score' holds '1.200', which is ambiguous"
+        in alerts(content.replace(",", ";")).err
+    )
