@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from harness import Project
 from hypothesis import HealthCheck, settings
 
+# pytester forgets the modules that a run imported, and numpy cannot be imported twice.
+import pytest_auditevals.plugin.coordinator  # noqa: F401
 from pytest_auditevals.cli.main import main
 
 settings.register_profile(
@@ -26,6 +29,17 @@ def public_data():
     if not folder:
         pytest.skip("set AUDITEVALS_DATA to the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture
+def project(pytester):
+    return Project(pytester)
+
+
+@pytest.fixture(params=[(), ("-n", "2")], ids=["serial", "xdist"])
+def mode(request):
+    """Arguments for `project.run`."""
+    return request.param
 
 
 @dataclass

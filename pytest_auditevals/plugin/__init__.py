@@ -1,1 +1,57 @@
-"""pytest hooks and fixtures."""
+"""The pytest plugin.
+
+Every pytest run on the machine loads this module, so it imports nothing until a goldset turns up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_auditevals.plugin.options import add_options, claim_repeats
+from pytest_auditevals.plugin.session import SESSION, Session
+
+if TYPE_CHECKING:
+    from pytest_auditevals.goldset.model import Case
+    from pytest_auditevals.plugin.trial_fixture import Trial
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add_options(parser)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None, Any, Any]:
+    result = yield
+    claim_repeats(parser, args)
+    return result
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "goldset(path, system=None): run the test for each case of the goldset at `path` (from the rootdir), "
+        "each repeat and each system. Without a system, the test calls trial.run.",
+    )
+    config.stash[SESSION] = Session(config)
+    config.pluginmanager.register(config.stash[SESSION], "auditevals-session")
+
+
+@pytest.fixture
+def case(request: pytest.FixtureRequest) -> Case:
+    """The goldset's row: id, document, text, question, tags and the gold labels."""
+    return request.config.stash[SESSION].collection.slot_of(request.node).case
+
+
+@pytest.fixture
+def repeat(request: pytest.FixtureRequest) -> int:
+    """Which repeat of the case this is, from 1."""
+    return request.config.stash[SESSION].collection.slot_of(request.node).repeat
+
+
+@pytest.fixture
+def trial(request: pytest.FixtureRequest) -> Trial:
+    """One system's answer to one repeat of one case, and the assertions on it."""
+    return request.config.stash[SESSION].items.open_trial(request.node)

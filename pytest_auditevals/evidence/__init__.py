@@ -1,0 +1,1 @@
+"""Answers to a validator's questions, from runs on record."""

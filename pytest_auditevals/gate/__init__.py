@@ -1,0 +1,1 @@
+"""From the record to the verdict: trials, measurements, bars and the summary."""

@@ -1,0 +1,149 @@
+"""Rates over observations, with their two intervals."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from math import fsum
+from typing import Any
+
+from pytest_auditevals.gate.trials import Result
+from pytest_auditevals.goldset.filters import Filter, Where, distinct
+from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.goldset.model import Case, Finding
+from pytest_auditevals.scoring.observations import Observation, higher_is_better, tags_of
+from pytest_auditevals.stats.intervals import Interval, exact_interval, group_interval
+
+
+@dataclass(slots=True)
+class Tally:
+    """The observations of one metric on one case, or on one of its findings or citations."""
+
+    case: Case
+    subject: str
+    favourable: int = 0
+    total: int = 0
+    repeats: set[int] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Rate:
+    """One metric over one slice of the observations."""
+
+    metric: str
+    where: Where
+    tallies: list[Tally]
+
+    @property
+    def total(self) -> int:
+        return sum(tally.total for tally in self.tallies)
+
+    @property
+    def misses(self) -> int:
+        return sum(tally.total - tally.favourable for tally in self.tallies)
+
+    @property
+    def count(self) -> int:
+        return self.total - self.misses if higher_is_better(self.metric) else self.misses
+
+    @property
+    def value(self) -> float | None:
+        return self.count / self.total if self.tallies else None
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The findings that the observations are about, or that their trials had."""
+        own = self.metric == "recall"
+        return [f for t in self.tallies for f in t.case.findings if not own or f.id == t.subject]
+
+    def by_group(self) -> dict[str, float]:
+        """Each group's own rate."""
+        sums: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
+        higher = higher_is_better(self.metric)
+        for tally in self.tallies:
+            pair = sums[tally.case.sampling_group]
+            pair[0] += tally.favourable if higher else tally.total - tally.favourable
+            pair[1] += tally.total
+        return {group: count / total for group, (count, total) in sums.items()}
+
+    def interval(self, alpha: float = 0.025) -> Interval:
+        """On a new document."""
+        return group_interval(list(self.by_group().values()), alpha)
+
+    def rerun_interval(self, alpha: float = 0.025) -> Interval:
+        """In the long run, on these same cases."""
+        trials = len({(tally.case.id, repeat) for tally in self.tallies for repeat in tally.repeats})
+        return exact_interval(self.count * trials / self.total, trials, alpha)
+
+    def to_data(self) -> dict[str, Any]:
+        rates = list(self.by_group().values())
+        single = "case_id" in self.where and len({tally.case.id for tally in self.tallies}) == 1
+        data = {
+            "metric": self.metric,
+            "where": dict(self.where),
+            "count": self.count,
+            "total": self.total,
+            "value": self.value,
+            "groups": len(rates),
+            "group_mean": fsum(rates) / len(rates) if rates else None,
+            "interval": list(group_interval(rates)) if rates and not single else None,
+            "rerun_interval": list(self.rerun_interval()) if rates else None,
+        }
+        if self.metric == "recall":
+            data["by_citation"] = any(finding.by_citation for finding in self.findings)
+        return data
+
+
+class Tallies:
+    """The table of observations, summed over repeats, since no slice tells repeats apart."""
+
+    def __init__(self, rows: Iterable[tuple[Case, int, Iterable[Observation]]]) -> None:
+        self._by_metric: defaultdict[str, dict[tuple[str, str], Tally]] = defaultdict(dict)
+        for case, repeat, observations in rows:
+            for metric, favourable, subject in observations:
+                tallies = self._by_metric[metric]
+                if (tally := tallies.get((case.id, subject))) is None:
+                    tally = tallies[case.id, subject] = Tally(case, subject)
+                tally.favourable += favourable
+                tally.total += 1
+                tally.repeats.add(repeat)
+
+    @staticmethod
+    def of(result: Result) -> "Tallies":
+        return Tallies(observation_rows(result))
+
+    def tallies(self, metric: str) -> list[Tally]:
+        return list(self._by_metric[metric].values())
+
+    def rate(self, metric: str, where: Where | None = None) -> Rate:
+        tallies = self.tallies(metric)
+        if where:
+            wanted = Filter.parse(where)
+            tallies = [t for t in tallies if any(map(wanted.selects, tags_of(t.case, metric, t.subject)))]
+        return Rate(metric, where or {}, tallies)
+
+    def rates(self, metric: str, per: str, where: Where | None = None) -> dict[str, Rate]:
+        """A rate for each value of the tag `per`, by that value's folded form."""
+        wanted, slices, typed = Filter.parse(where or {}), defaultdict(list), set()
+        for tally in self.tallies(metric):
+            values = {
+                tags.get(per, "")
+                for tags in tags_of(tally.case, metric, tally.subject)
+                if wanted.selects(tags)
+            }
+            typed |= values
+            for value in {fold(value) for value in values}:
+                slices[value].append(tally)
+        return {
+            folded: Rate(metric, {**(where or {}), per: value}, slices[folded])
+            for folded, value in sorted(distinct(typed).items())
+        }
+
+
+def observation_rows(result: Result) -> Iterator[tuple[Case, int, list[Observation]]]:
+    """Each trial's observations, and each case's own, under the repeat 0."""
+    for trials in result.by_case.values():
+        for trial in trials:
+            yield trial.case, trial.repeat, trial.observations
+        if len(trials) > 1:
+            steady = len({trial.outcome == "pass" for trial in trials}) == 1
+            yield trials[0].case, 0, [Observation("flake_rate", steady)]

@@ -1,0 +1,134 @@
+"""summary.json: every figure and the verdict, from the record alone."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from pytest_auditevals.errors import some
+from pytest_auditevals.gate import breakdowns
+from pytest_auditevals.gate.judging import judge_bars
+from pytest_auditevals.gate.measurements import Tallies
+from pytest_auditevals.gate.provenance import provenance
+from pytest_auditevals.gate.trials import OUTCOMES, Result
+from pytest_auditevals.gate.verdict import gate_objections, subset_reasons, verdict_of, worst
+from pytest_auditevals.record.header import FORMAT, Header
+from pytest_auditevals.record.run import Run
+from pytest_auditevals.scoring.observations import METRICS
+from pytest_auditevals.stats.intervals import pass_hat_k
+
+Summary = dict[str, Any]
+_SLICES = {
+    "recall": ("failure_type", "severity"),
+    "retrieval_recall": ("failure_type",),
+    "pass_rate": ("failure_type",),
+}
+
+
+def summarize(run: Run, results: list[Result]) -> Summary:
+    """`results` are `score_run(run)`."""
+    header, sitting = run.header, run.header.sittings[-1]
+    lines = run.notes()
+    problems = [line["problem"] for line in lines if "problem" in line]
+    attempts = defaultdict(list)
+    for attempt in run.attempts():
+        attempt.pop("raw", None)
+        attempts[tuple(attempt["trial"][:2])].append(attempt)
+    entries = [
+        _result(header, each, attempts[each.plan.goldset, each.plan.system], problems) for each in results
+    ]
+    verdict = worst([entry["verdict"] for entry in entries] or [verdict_of(header, lost=bool(problems))])
+    summary = {
+        "format": FORMAT,
+        "run": header.id,
+        "verdict": verdict,
+        "reasons": problems + subset_reasons(header),  # Each result has its own too.
+        "started": header.sittings[0].started,
+        "resumed": len(header.sittings) - 1,
+        "replay_of": header.replay_of,
+        "merged_from": header.merged_from,
+        "split": header.options.split,
+        "shard": header.options.shard and list(header.options.shard),
+        "commit": sitting.commit,
+        "dirty": sitting.dirty,
+        "versions": sitting.versions,
+        "results": entries,
+        "gate": None,
+    }
+    if header.options.gate:
+        unlocked = [difference for line in lines for difference in line.get("lock", ())]
+        objections = gate_objections(header, entries, verdict) + unlocked
+        summary["gate"] = {"passed": not objections, "reasons": objections}
+    return summary
+
+
+def _result(
+    header: Header, result: Result, attempts: list[dict[str, Any]], problems: list[str]
+) -> dict[str, Any]:
+    plan, tallies = result.plan, Tallies.of(result)
+    outcomes = Counter(trial.outcome for trial in result.trials)
+    bars = [] if subset_reasons(header) else judge_bars(result, tallies)
+    lost = bool(problems or outcomes["error"])
+    for bar in bars:
+        if lost and bar["verdict"] == "pass":
+            bar["verdict"] = "incomplete"
+    broken = list(dict.fromkeys(bar["name"] for bar in bars if bar["verdict"] == "fail"))
+    failed = [t for t in result.trials if t.outcome in ("miss", "invalid") and not t.tolerated]
+    reasons = (
+        [f"{outcomes['error']} of {len(result.trials)} trials have no result"] if outcomes["error"] else []
+    )
+    reasons += [f"broken: {some(broken, 10)}"] if broken else []
+    if failed:
+        names = some(dict.fromkeys(trial.case.id for trial in failed))
+        reasons.append(f"{len(failed)} failed with no bar to tolerate it: {names}")
+    cases, findings, usage = breakdowns.cases(result), breakdowns.findings(result), breakdowns.usage(attempts)
+    return {
+        "kind": "goldset",
+        "goldset": plan.goldset,
+        "system": plan.system,
+        "verdict": verdict_of(header, lost=lost, failed=bool(broken or failed), has_bars=bool(bars)),
+        "reasons": reasons,
+        "tests": sorted(plan.items),
+        "assertions": sorted(
+            {check.title for t in result.trials for check in t.checks if check.name != "assert"}
+        ),
+        "repeats": plan.repeats,
+        "trials": {"planned": len(result.trials), **{outcome: outcomes[outcome] for outcome in OUTCOMES}},
+        "not_tolerated": [
+            {"case_id": t.case.id, "repeat": t.repeat, "outcome": t.outcome, "messages": t.messages}
+            for t in failed
+        ],
+        "metrics": _metrics(result, tallies),
+        "f1": breakdowns.f1(tallies),
+        "pass_hat_k": pass_hat_k([(case["passed"], case["total"]) for case in cases]),
+        "bars": bars,
+        "failure_types": {
+            name: {"cost": result.goldset.cost(name), "description": _described(result, name)}
+            for name in sorted(
+                {each["failure_type"] for each in findings}, key=lambda n: (-result.goldset.cost(n), n)
+            )
+        },
+        "misses": breakdowns.misses(findings),
+        "false_passes": breakdowns.false_passes(tallies),
+        "statuses": breakdowns.statuses(result),
+        "causes": breakdowns.causes(result),
+        "usage": usage,
+        "provenance": provenance(result, usage["models"]),
+        "cases": cases,
+        "findings": findings,
+    }
+
+
+def _described(result: Result, failure_type: str) -> str:
+    declared = result.goldset.manifest.failure_types.get(failure_type)
+    return declared.description if declared else ""
+
+
+def _metrics(result: Result, tallies: Tallies) -> list[dict[str, Any]]:
+    """Each metric overall, then its usual slices. Splits are reported apart, where a run has several."""
+    apart = ("split",) if len({case.split for case in result.goldset.cases}) > 1 else ()
+    rates = []
+    for metric in (*METRICS, *result.goldset.manifest.metrics):
+        if (overall := tallies.rate(metric)).tallies:
+            rates.append(overall)
+            for per in (*_SLICES.get(metric, ()), *apart):
+                rates += tallies.rates(metric, per).values()
+    return [rate.to_data() for rate in rates]

@@ -1,0 +1,152 @@
+"""The record, reconciled with the plan: every planned trial once, with its outcome and observations."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pytest_auditevals.gate.bars import Bars, tolerating_bars, trial_observations
+from pytest_auditevals.goldset.model import Case, Goldset
+from pytest_auditevals.record.header import ResultPlan
+from pytest_auditevals.record.run import Run
+from pytest_auditevals.scoring.checks import Check, check_findings
+from pytest_auditevals.scoring.marks import Marks, mark
+from pytest_auditevals.scoring.observations import Observation, observe
+from pytest_auditevals.systems.reply import Reply, TrialId
+
+OUTCOMES = ("pass", "miss", "invalid", "error")  # best first
+NEVER_RUN = Reply("error", "never run")
+
+
+@dataclass(slots=True)
+class Trial:
+    case: Case
+    repeat: int
+    outcome: str
+    cause: str  # of an `invalid` or an `error`
+    detail: str
+    reply: Reply  # It may hold an answer that does not count, as when the test crashed.
+    marks: Marks
+    checks: list[Check]
+    observations: list[Observation]
+    tolerated: bool
+
+    @property
+    def messages(self) -> list[str]:
+        """What went wrong, in words."""
+        if self.cause:
+            return [f"{self.cause}: {self.detail}" if self.detail else self.cause]
+        return list(dict.fromkeys(miss.message for check in self.checks for miss in check.misses))
+
+
+@dataclass
+class Result:
+    """One goldset against one system."""
+
+    plan: ResultPlan
+    goldset: Goldset
+    bars: Bars
+    trials: list[Trial]
+
+    @cached_property
+    def by_case(self) -> dict[str, list[Trial]]:
+        by_case = defaultdict(list)
+        for trial in self.trials:
+            by_case[trial.case.id].append(trial)
+        return dict(by_case)
+
+
+def score_run(run: Run) -> list[Result]:
+    replies, last = run.replies(), len(run.header.sittings)
+    reported: defaultdict[TrialId, list[dict[str, Any]]] = defaultdict(list)
+    for line in run.results():
+        # Resuming is how an error is made good. It erases no miss.
+        if "trial" in line and (line["sitting"] == last or line["outcome"] in ("miss", "invalid")):
+            reported[TrialId(*line["trial"])].append(line)
+    return [_score_result(run, plan, replies, reported) for plan in run.header.results]
+
+
+def _score_result(
+    run: Run,
+    plan: ResultPlan,
+    replies: dict[TrialId, dict[str, Any]],
+    reported: defaultdict[TrialId, list[dict[str, Any]]],
+) -> Result:
+    goldset, last = run.goldset(plan.snapshot), len(run.header.sittings)
+    result = Result(plan, goldset, Bars.model_validate(plan.bars or {}), [])
+    bars = result.bars.of(plan.system)
+    planned = Counter(
+        (case_id, repeat) for cases in plan.items.values() for case_id in cases for repeat in cases[case_id]
+    )
+    order = {case.id: i for i, case in enumerate(goldset.cases)}
+    ids = sorted(plan.trials(), key=lambda id: (order[id.case_id], id.repeat))
+    read = {id: Reply.from_data(replies[id]) for id in ids if id in replies}
+    # A system that only has metrics of its own is not held to the built-in ones.
+    has_answers = any(reply.answer for reply in read.values()) or any(
+        case.expected_status or case.findings or case.expected_citations for case in goldset.cases
+    )
+    knows_retrieval = any(
+        reply.knows_retrieval or (reply.answer and reply.answer.retrieved is not None)
+        for reply in read.values()
+    )
+    no_answer = Reply("error", knows_retrieval=knows_retrieval)
+    for id in ids:
+        case, reply, lines = goldset.by_id[id.case_id], read.get(id, NEVER_RUN), reported[id]
+        lost = (
+            len({line["item"] for line in lines if line["sitting"] == last}) < planned[id.case_id, id.repeat]
+        )
+        outcome, cause, detail = _outcome(reply, lines, lost)
+        checks = _checks(lines)
+        marks = mark(goldset, case, reply if outcome in ("pass", "miss") and reply.answer else no_answer)
+        seen = trial_observations(goldset, bars, case, outcome, checks)
+        if has_answers:
+            seen += observe(goldset, case, marks, reply.judgements)
+        result.trials.append(
+            Trial(case, id.repeat, outcome, cause, detail, reply, marks, checks, seen, False)
+        )
+    _hold_invalid_to_zero_miss(result)
+    for trial in result.trials:
+        if trial.outcome in ("miss", "invalid") and not run.header.partial:
+            invalid = trial.outcome == "invalid"
+            trial.tolerated = bool(
+                tolerating_bars(bars, trial.case, trial.checks, trial.observations, invalid=invalid)
+            )
+    return result
+
+
+def _outcome(reply: Reply, lines: list[dict[str, Any]], lost: bool) -> tuple[str, str, str]:
+    """The worst that the reply or any execution of any test says, with its cause and detail."""
+    said = [(line["outcome"], line.get("cause", ""), line.get("detail", "")) for line in lines]
+    if reply.state != "ok":
+        said.append((reply.state, reply.cause, reply.detail))
+    if lost:
+        said.append(("error", NEVER_RUN.cause, ""))
+    return max(said, key=lambda each: OUTCOMES.index(each[0]))
+
+
+def _checks(lines: list[dict[str, Any]]) -> list[Check]:
+    """Each test's checks once, however often it ran, and every miss that any of its executions had."""
+    by_test: dict[str, list[Check]] = {}
+    for line in sorted(
+        lines, key=lambda line: (-OUTCOMES.index(line["outcome"]), -len(line.get("checks", ())))
+    ):
+        checks = [Check.from_data(data) for data in line.get("checks", ())]
+        if (kept := by_test.setdefault(line["test"], checks)) is not checks:
+            kept += [
+                c for c in checks if c not in kept and (c.misses or all(k.title != c.title for k in kept))
+            ]
+    return [check for checks in by_test.values() for check in checks]
+
+
+def _hold_invalid_to_zero_miss(result: Result) -> None:
+    """A test ends where it reads an invalid answer. An `assert_zero_miss` further down still holds."""
+    invalid = [trial for trial in result.trials if trial.outcome == "invalid"]
+    if not invalid:
+        return
+    called = (check for trial in result.trials for check in trial.checks if check.name == "assert_zero_miss")
+    for check in {check.title: check for check in called}.values():
+        for trial in invalid:
+            if (
+                due := check_findings(check.name, trial.case, trial.marks, check.arguments)
+            ) not in trial.checks:
+                trial.checks.append(due)

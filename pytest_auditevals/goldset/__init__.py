@@ -1,0 +1,1 @@
+"""Files to cases, findings and a corpus."""

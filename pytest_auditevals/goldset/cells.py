@@ -1,0 +1,36 @@
+"""What the cells of a goldset's tables may hold."""
+
+import re
+from collections.abc import Collection
+from decimal import Decimal
+
+from pytest_auditevals.goldset.model import Phrases
+
+
+def split_list(cell: str) -> list[str]:
+    return list(dict.fromkeys(part.strip() for part in re.split(r"[;\n]", cell) if part.strip()))
+
+
+def split_alternatives(cell: str) -> tuple[str, ...]:
+    return tuple(part.strip() for part in cell.split("|") if part.strip())
+
+
+def split_phrases(cell: str) -> Phrases:
+    return tuple(filter(None, map(split_alternatives, split_list(cell))))
+
+
+def split_citations(cell: str, known: Collection[str] | None) -> list[str]:
+    """People put commas between ids too, and an id may hold a comma: the corpus settles which it is."""
+    ids = []
+    for piece in split_list(cell):
+        parts = [part.strip() for part in piece.split(",") if part.strip()]
+        if known is None:
+            ids += parts if all(re.search(r"\d", part) for part in parts) else [piece]
+        else:
+            ids += [piece] if piece in known else parts
+    return list(dict.fromkeys(ids))
+
+
+def parse_number(cell: str) -> Decimal | None:
+    """A plain number, or None. `1,250` is not one: it has two readings, a thousand times apart."""
+    return Decimal(cell) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", cell, re.ASCII) else None

@@ -1,0 +1,195 @@
+"""What a goldset holds once it is read and checked."""
+
+import json
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from pytest_auditevals.files.hashing import hash_data, sha256
+from pytest_auditevals.goldset.manifest import Manifest
+
+Tags = dict[str, str]
+Phrases = tuple[tuple[str, ...], ...]  # Each entry is a set of alternatives.
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: str
+    text: str
+    title: str = ""
+    source: str = ""
+    document: str = ""  # If set, only cases on that document are given the passage.
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that an answer must raise, and the rules by which an issue counts as raising it."""
+
+    id: str
+    failure_type: str
+    description: str = ""
+    severity: str = ""
+    citations: tuple[str, ...] = ()
+    keywords: Phrases = ()
+    not_keywords: Phrases = ()
+    item: tuple[str, ...] = ()
+    judge: str = ""
+    before: int | None = None  # The issue's position must be lower.
+    amount: str = ""
+    labelled_by: str = ""
+    tags: Tags = field(default_factory=dict)
+
+    @property
+    def by_citation(self) -> bool:
+        """Whether nothing checks what the issue says, only what it cites."""
+        return not (self.keywords or self.item or self.judge)
+
+    @property
+    def title(self) -> str:
+        return self.description or " / ".join(self.item) or self.id
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row of the goldset: what the system is shown, and the labels that it is never shown."""
+
+    id: str
+    text: str = field(repr=False)
+    document: str = ""  # as typed
+    files: tuple[str, ...] = ()  # the documents' names in their folder
+    question: str = ""
+    expected_status: str = ""
+    expected_citations: tuple[str, ...] = ()
+    acceptable_citations: tuple[str, ...] = ()
+    known_wrong_citations: tuple[str, ...] = ()
+    rationales: dict[str, str] = field(default_factory=dict)  # by citation
+    planted_issue: str = ""
+    failure_type: str = ""
+    severity: str = ""
+    findings: tuple[Finding, ...] = ()
+    group: str = ""
+    split: str = ""
+    tags: Tags = field(default_factory=dict)
+
+    @cached_property
+    def sampling_group(self) -> str:
+        """Cases that share this are not independent evidence."""
+        if self.group:
+            return f"group {self.group}"
+        return f"document {';'.join(sorted(self.files))}" if self.files else f"case {self.id}"
+
+    @cached_property
+    def all_tags(self) -> Tags:
+        """Every key that a filter can name. A blank value is as good as none."""
+        ours = ("document", "expected_status", "failure_type", "severity", "group", "split")
+        return {**self.tags, "case_id": self.id, **{key: getattr(self, key) for key in ours}}
+
+    @cached_property
+    def finding_tags(self) -> dict[str, Tags]:
+        """By finding id: the case's tags, under the finding's own."""
+        tags = {}
+        for finding in self.findings:
+            own = {
+                key: getattr(finding, key) for key in ("failure_type", "severity", "amount", "labelled_by")
+            }
+            own |= {**finding.tags, "finding_id": finding.id}
+            tags[finding.id] = own | self.all_tags | {key: value for key, value in own.items() if value}
+        return tags
+
+    @cached_property
+    def hash(self) -> str:
+        return hash_data({**_plain(self), "text": sha256(self.text)})
+
+
+@dataclass(frozen=True)
+class Goldset:
+    name: str
+    manifest: Manifest
+    cases: tuple[Case, ...]
+    corpus: tuple[Passage, ...] | None  # None: any id may be cited
+    files: dict[str, str] = field(
+        default_factory=dict
+    )  # SHA-256 of each file read, by path from the manifest
+
+    @cached_property
+    def by_id(self) -> dict[str, Case]:
+        return {case.id: case for case in self.cases}
+
+    @cached_property
+    def hash(self) -> str:
+        """Of the content alone: the order of rows and the way that files were saved do not count."""
+        rules = self.manifest.model_dump(exclude_defaults=True, exclude=Manifest.NOT_CONTENT)
+        return hash_data([rules, sorted(case.hash for case in self.cases), self.corpus_hash])
+
+    @cached_property
+    def corpus_hash(self) -> str | None:
+        if self.corpus is None:
+            return None
+        return hash_data(sorted((p.document, p.id, p.text, p.title, p.source) for p in self.corpus))
+
+    @cached_property
+    def judges(self) -> list[str]:
+        """The systems that the labels ask for as judges."""
+        named = {finding.judge for case in self.cases for finding in case.findings}
+        return sorted((named | {self.manifest.citation_judge}) - {""})
+
+    @cached_property
+    def _corpus(self) -> "Corpus":
+        return Corpus(self.corpus or ())
+
+    def passages(self, case: Case) -> dict[str, Passage]:
+        """The part of the corpus that the case may be given, by id."""
+        return self._corpus.passages(case.files)
+
+    def cost(self, failure_type: str) -> float:
+        declared = self.manifest.failure_types.get(failure_type)
+        return declared.cost if declared else 1.0
+
+    @cached_property
+    def snapshot(self) -> str:
+        """As JSON, with each distinct text once."""
+        texts = {text: i for i, text in enumerate(dict.fromkeys(case.text for case in self.cases))}
+        data = {
+            "name": self.name,
+            "manifest": self.manifest.model_dump(mode="json", exclude_defaults=True),
+            "cases": [{**_plain(case), "text": texts[case.text]} for case in self.cases],
+            "texts": list(texts),
+            "corpus": self.corpus and [_plain(passage) for passage in self.corpus],
+            "files": self.files,
+        }
+        return json.dumps(data)
+
+    @staticmethod
+    def from_snapshot(snapshot: str) -> "Goldset":
+        data = json.loads(snapshot)
+        cases = [{**case, "text": data["texts"][case["text"]]} for case in data["cases"]]
+        return TypeAdapter(Goldset).validate_python({**data, "cases": cases})
+
+
+class Corpus:
+    """Passages, indexed by the documents that they are limited to."""
+
+    def __init__(self, passages: tuple[Passage, ...]) -> None:
+        self._limited: dict[str, dict[str, Passage]] = {"": {}}
+        for passage in passages:
+            self._limited.setdefault(passage.document, {})[passage.id] = passage
+        self._merged: dict[tuple[str, ...], dict[str, Passage]] = {}
+
+    def passages(self, files: tuple[str, ...]) -> dict[str, Passage]:
+        own = tuple(name for name in files if name in self._limited)
+        if own not in self._merged:
+            self._merged[own] = {id: p for name in ("", *own) for id, p in self._limited[name].items()}
+        return self._merged[own]
+
+
+def _plain(value: Any) -> dict[str, Any]:
+    """A dataclass as JSON data. Blank fields are left out, so that a field added later changes no hash."""
+    data = {}
+    for each in fields(value):
+        held = getattr(value, each.name)
+        if held or held == 0:
+            nested = isinstance(held, tuple) and is_dataclass(held[0])
+            data[each.name] = [_plain(item) for item in held] if nested else held
+    return data

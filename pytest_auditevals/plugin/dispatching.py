@@ -1,0 +1,88 @@
+"""The coordinator's dealings with the dispatcher: opening the run's folder, starting it, and ending it."""
+
+import shutil
+from typing import Any
+
+from pytest_auditevals.dispatch.child import Child, Respond
+from pytest_auditevals.dispatch.resume import check_resumable
+from pytest_auditevals.errors import InputError
+from pytest_auditevals.files.writing import write_file
+from pytest_auditevals.plugin.project import Project
+from pytest_auditevals.record.header import Header
+from pytest_auditevals.record.run import RUNS, Run, check_unused, mark_latest
+from pytest_auditevals.systems.reply import error_reply
+from pytest_auditevals.systems.secrets import Redactor
+
+
+class Dispatching:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._child: Child | None = None
+        self._run: Run | None = None
+
+    def warm_up(self, providers: list[str]) -> Child:
+        """Importing an SDK takes about as long as collecting, so the two overlap."""
+        replaying = self._project.config.getoption("audit_replay")
+        self._child = self._child or Child(self._project.root, [] if replaying else providers)
+        return self._child
+
+    def open(self, header: Header, *, call: bool) -> Run:
+        """Put the plan on record, and start the calls if `call`. A run that is refused leaves no trace."""
+        project, folder = self._project, self._project.typed_path("audit_run_dir")
+        goldsets = {plan.goldset: project.suite(plan.path).goldset for plan in header.results}
+        resumed = project.earlier if project.config.getoption("audit_resume") else None
+        if resumed:
+            if folder and folder.resolve() != resumed.folder.resolve():
+                raise InputError("a resumed run stays in its own folder. Leave out --audit-run-dir.")
+            check_resumable(resumed, header, goldsets)
+            header.id, header.sittings = resumed.header.id, resumed.header.sittings + header.sittings
+        run = resumed or Run(folder or project.root / RUNS / header.id)
+        if not resumed:
+            check_unused(run.folder)
+            run.write_header(header)
+        for goldset in goldsets.values():
+            run.store_goldset(goldset)
+        try:
+            if call and header.results:
+                self._start(run, header)
+        except InputError:
+            if not resumed:
+                shutil.rmtree(run.folder)
+            raise
+        if resumed:
+            run.unseal()
+            run.write_header(header)
+        if header.results or header.scored:
+            mark_latest(project.root, run)
+        return run
+
+    def _start(self, run: Run, header: Header) -> None:
+        project = self._project
+        job = {
+            "header": header.model_dump(mode="json"),
+            "folder": str(run.folder),
+            "replay": str(project.earlier.folder) if project.earlier and header.replay_of else None,
+            "root": str(project.root),
+            "systems_folder": str(project.systems_path.parent),
+        }
+        self.warm_up([plan.config["provider"] for plan in header.results if plan.config]).start(job)
+        self._run = run
+
+    def ask(self, message: dict[str, Any], respond: Respond) -> None:
+        if self._child and self._run:
+            self._child.ask(message, respond)
+        else:
+            respond(error_reply("not asked", "collection failed, so no call was made"))
+
+    def close(self) -> list[str]:
+        """Returns why the dispatcher gave up on the run, if it did."""
+        if (child := self._child) is None:
+            return []
+        printed = child.close()
+        if printed and self._run:
+            configs = [
+                each for plan in self._run.header.results for each in (plan.config, *plan.judges.values())
+            ]
+            redact = Redactor(config.get("api_key_env", "") for config in configs if config)
+            write_file(self._run.folder / "dispatcher.log", redact(printed))
+        return child.stopped

@@ -1,0 +1,57 @@
+"""From what was selected to the plan that goes on record."""
+
+from pytest_auditevals.errors import InputError, refuse
+from pytest_auditevals.files.hashing import sha256
+from pytest_auditevals.gate.precheck import check_bars
+from pytest_auditevals.plugin.collection import Selected, Selection
+from pytest_auditevals.plugin.project import Project, Suite
+from pytest_auditevals.record.header import ResultPlan
+
+
+def plan_results(project: Project, selection: Selection) -> list[ResultPlan]:
+    """Raises `InputError` with all that stands in the way of the run."""
+    refuse(selection.problems)
+    problems, plans = [], []
+    for path in dict.fromkeys(selected.path for selected in selection.results):
+        suite = project.suite(path)
+        try:
+            if suite.bars_file:
+                check_bars(suite.bars_file, suite.scope, suite.repeats, project.systems.names)
+            plans += [
+                _plan(project, suite, selected) for selected in selection.results if selected.path == path
+            ]
+        except InputError as error:
+            problems += error.problems
+    refuse(problems)
+    # Plugins shuffle items. The summary's order must not depend on that.
+    return sorted(plans, key=lambda plan: plan.goldset)
+
+
+def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
+    goldset, system = suite.goldset, selected.system
+    if selected.goldset_hash != goldset.hash:
+        raise InputError(
+            f"{suite.path}: a worker has other contents than the controller. Bring them in line."
+        )
+    if selected.own:
+        project.check_allowed(suite, system, system.partition("[")[0])
+        if project.options.max_cost is not None:
+            raise InputError(
+                f"--audit-max-cost cannot limit {system}, which makes its own calls. Leave out one."
+            )
+    items: dict[str, dict[str, list[int]]] = {}
+    for test, case_id, repeat in selected.items.values():
+        items.setdefault(test, {}).setdefault(case_id, []).append(repeat)
+    return ResultPlan(
+        goldset=goldset.name,
+        system=system,
+        path=suite.path,
+        snapshot=sha256(goldset.snapshot),
+        goldset_hash=goldset.hash,
+        config=None if selected.own else project.system(suite, system, selected.base).to_data(),
+        judges={name: project.system(suite, name).to_data() for name in goldset.judges},
+        bars=suite.bars.to_data() if suite.bars_file else None,
+        bars_file=suite.bars_path,
+        repeats=suite.repeats,
+        items=items,
+    )

@@ -1,0 +1,134 @@
+"""The user's goldsets, bars and systems, each read once per process."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+from pytest_auditevals.errors import InputError, refuse, some
+from pytest_auditevals.files.settings import SettingsFile, read_settings
+from pytest_auditevals.gate.bars import Bars
+from pytest_auditevals.goldset.load import load_goldset, select_split
+from pytest_auditevals.goldset.model import Goldset
+from pytest_auditevals.record.header import Options
+from pytest_auditevals.record.run import Run, find_run
+from pytest_auditevals.systems.config import SystemConfig, Systems
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A goldset as this run uses it."""
+
+    path: str  # from the rootdir
+    goldset: Goldset  # the rows that run
+    scope: Goldset  # the rows that bars and filters must fit: all of them, if only a working split runs
+    bars: Bars
+    bars_path: str
+    bars_file: SettingsFile | None
+    repeats: int
+
+
+class Project:
+    def __init__(self, config: pytest.Config, options: str | None) -> None:
+        """An xdist worker is given the `options` when they come from a run that only the controller has."""
+        self.config, self.root = config, config.rootpath
+        self.systems_path = self.root / str(config.getini("audit_systems"))
+        self._given = options
+        self._suites: dict[str, Suite | InputError] = {}
+
+    def typed_path(self, option: str) -> Path | None:
+        typed = self.config.getoption(option)
+        return self.config.invocation_params.dir / Path(typed).expanduser() if typed else None
+
+    def relative(self, path: Path) -> str:
+        return Path(os.path.relpath(self.root / path, self.root)).as_posix()
+
+    @cached_property
+    def earlier(self) -> Run | None:
+        """The run that is resumed or replayed."""
+        resume, replay = self.config.getoption("audit_resume"), self.config.getoption("audit_replay")
+        if resume and replay:
+            raise pytest.UsageError("--audit-resume makes calls and --audit-replay makes none. Choose one.")
+        try:
+            run = find_run(resume or replay, self.root) if resume or replay else None
+            return run if run and run.header else None
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
+
+    @cached_property
+    def options(self) -> Options:
+        if self._given:
+            return Options.model_validate_json(self._given)
+        get, bars = self.config.getoption, self.typed_path("audit_bars")
+        chosen = {
+            "repeats": get("audit_repeats"),
+            "systems": list(dict.fromkeys(get("audit_system") or ())),
+            "split": get("audit_split"),
+            "shard": get("audit_shard"),
+            "bars": bars and self.relative(bars),
+            "batch": get("audit_batch"),
+        }
+        if self.earlier:  # What is not typed again is as it was. A replay has today's bars, and no batches.
+            fresh = ("bars", "batch") if get("audit_replay") else ()
+            then = self.earlier.header.options
+            chosen = {
+                key: value or (value if key in fresh else getattr(then, key)) for key, value in chosen.items()
+            }
+        limits = {key: get(f"audit_{key}") for key in ("gate", "concurrency", "max_cost")}
+        return Options.model_validate(chosen | limits)
+
+    @cached_property
+    def systems(self) -> Systems:
+        return Systems(self.systems_path)
+
+    def suite(self, typed: str | os.PathLike[str]) -> Suite:
+        path = self.relative(Path(typed))
+        if path not in self._suites:
+            try:
+                self._suites[path] = self._load(path)
+            except InputError as error:
+                self._suites[path] = error
+        if isinstance(found := self._suites[path], InputError):
+            raise found
+        return found
+
+    def _load(self, path: str) -> Suite:
+        folder, problems = Path(os.path.normpath(self.root / path)), []
+        bars, bars_path, bars_file = Bars(), self._bars_path(folder), None
+        try:
+            if bars_path:
+                bars = (bars_file := read_settings(bars_path)).validate(Bars)
+        except InputError as error:
+            problems = error.problems
+        try:
+            whole = load_goldset(folder)
+        except InputError as error:
+            raise InputError(*error.problems, *problems) from None
+        refuse(problems)
+        goldset = select_split(whole, self.options.split)
+        scope = goldset if self.options.split in (None, "test") else whole
+        shown = self.relative(bars_path) if bars_path else ""
+        return Suite(path, goldset, scope, bars, shown, bars_file, self.options.repeats or bars.repeats)
+
+    def _bars_path(self, folder: Path) -> Path | None:
+        if self.options.bars:
+            chosen = Path(os.path.normpath(self.root / self.options.bars))
+            if chosen.is_relative_to(folder) or not (chosen.parent / "manifest.yaml").exists():
+                return chosen
+        return folder / "bars.yaml" if (folder / "bars.yaml").exists() else None
+
+    def system(self, suite: Suite, name: str, base: str | None = None) -> SystemConfig:
+        config = self.systems.get(name, base)
+        self.check_allowed(suite, name)
+        return config
+
+    def check_allowed(self, suite: Suite, *names: str) -> None:
+        """`names` are the names of one system."""
+        allowed = suite.goldset.manifest.allowed_systems
+        if allowed is not None and not set(names) & set(allowed):
+            raise InputError(
+                f"{suite.path}/manifest.yaml: allowed_systems ({some(allowed) or 'none'}) does not list "
+                f"{names[0]!r}, so nothing is sent to it. Use one that is listed, or have it added."
+            )

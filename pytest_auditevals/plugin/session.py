@@ -1,0 +1,137 @@
+"""The hooks that every pytest run has. They bring in the rest of the plugin only when it is needed.
+
+Three roles share the work. `collection` and `items` are in each process that runs tests. `coordinator` is in
+the pytest process, or in xdist's controller. `link.py` joins them.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Generator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_auditevals.errors import InputError
+from pytest_auditevals.plugin.options import asks_for_a_run, only_looking
+
+if TYPE_CHECKING:
+    from pytest_auditevals.plugin.collection import Collection
+    from pytest_auditevals.plugin.coordinator import Coordinator
+    from pytest_auditevals.plugin.items import Items
+    from pytest_auditevals.plugin.project import Project
+
+
+class Session:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self._worker: dict[str, Any] | None = getattr(config, "workerinput", None)
+        self._collected: list[pytest.CollectReport] = []
+        self._lost: list[tuple[pytest.Collector, str]] = []
+        self._selections: dict[object, str] = {}  # by xdist worker
+
+    @cached_property
+    def project(self) -> Project:
+        from pytest_auditevals.plugin.project import Project
+
+        return Project(self.config, (self._worker or {}).get("auditevals_options"))
+
+    @cached_property
+    def collection(self) -> Collection:
+        from pytest_auditevals.plugin.collection import Collection
+
+        return Collection(self.project)
+
+    @cached_property
+    def items(self) -> Items:
+        from pytest_auditevals.plugin import link
+        from pytest_auditevals.plugin.items import Items
+
+        ask = link.over_channel(self._worker["auditevals"]) if self._worker else link.direct(self)
+        self.config.pluginmanager.register(items := Items(self.collection, ask), "auditevals-items")
+        return items
+
+    @cached_property
+    def coordinator(self) -> Coordinator:
+        from pytest_auditevals.plugin.coordinator import Coordinator
+
+        self.config.pluginmanager.register(coordinator := Coordinator(self.project), "auditevals-coordinator")
+        return coordinator
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        if not self._worker and asks_for_a_run(self.config):
+            self.coordinator.clear_outputs()
+
+    @pytest.hookimpl(tryfirst=True)  # First, so that the trial is the first part of every item's id.
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if metafunc.definition.get_closest_marker("goldset"):
+            providers = self.collection.parametrize(metafunc)
+            if providers and not self._worker and not only_looking(self.config):
+                self.coordinator.dispatching.warm_up(providers)
+
+    @pytest.hookimpl(wrapper=True, trylast=True)  # Innermost, to see the items before --lf drops any.
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        report = yield
+        self._collected.append(report)
+        unread = not report.passed and isinstance(collector, pytest.Module) and collector.path.is_file()
+        if unread and b"mark.goldset" in collector.path.read_bytes():
+            self._lost.append((collector, report.outcome))
+        return report
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        if "collection" in vars(self):
+            self.collection.keep_shard(items)
+
+    @pytest.hookimpl(tryfirst=True)  # Before xdist tells the controller that the worker is ready.
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        marked = "collection" in vars(self) or any(
+            item.get_closest_marker("goldset") for item in session.items
+        )
+        if not (marked or self._lost or asks_for_a_run(self.config)):
+            return
+        selection = self.collection.select(session, self._collected, self._lost)
+        if self.items and self._worker:
+            self._worker["auditevals"].send(json.dumps({"selection": selection.model_dump_json()}))
+        else:
+            self._selections[None] = selection.model_dump_json()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        result = yield
+        self.pytest_xdist_node_collection_finished(None)
+        return result
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        channel = node.workerinput["auditevals"] = node.gateway.newchannel()
+        if self.config.getoption("audit_resume") or self.config.getoption("audit_replay"):
+            node.workerinput["auditevals_options"] = self.project.options.model_dump_json()
+
+        def receive(text: str) -> None:
+            message = json.loads(text)
+            if "selection" in message:
+                self._selections[node] = message["selection"]
+            else:
+                from pytest_auditevals.plugin import link
+
+                link.serve(self, channel, message)
+
+        channel.setcallback(receive)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, node: object) -> None:
+        if selection := self._selections.pop(node, None):
+            try:
+                self.coordinator.begin(selection)
+            except (InputError, OSError) as error:
+                from pytest_auditevals.files.text import printable
+
+                raise pytest.UsageError(printable(str(error))) from None
+
+
+SESSION = pytest.StashKey[Session]()

@@ -1,0 +1,200 @@
+"""The `trial` fixture."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import pytest
+from pydantic import BaseModel
+
+from pytest_auditevals.errors import InputError, suggest
+from pytest_auditevals.goldset.filters import Filter, describe
+from pytest_auditevals.goldset.model import Goldset
+from pytest_auditevals.plugin.collection import Slot
+from pytest_auditevals.plugin.own_system import OwnCall, OwnSystem
+from pytest_auditevals.scoring import checks
+from pytest_auditevals.scoring.marks import Marks, mark
+from pytest_auditevals.systems.answer import Answer, to_json_data, validate_output
+from pytest_auditevals.systems.reply import Reply, TrialId
+from pytest_auditevals.systems.request import load_schema
+
+
+class Ended(pytest.fail.Exception):  # type: ignore[misc,name-defined]
+    """The test cannot go on. `State` says why."""
+
+
+class State:
+    """What the plugin knows of one execution of an item."""
+
+    def __init__(self, slot: Slot, id: TrialId) -> None:
+        self.slot, self.id = slot, id
+        self.reply: Reply | None = None
+        self.checks: list[checks.Check] = []
+        self.unusable = False  # The test needed an answer, and there was none.
+        self.misuse = ""
+        self.closed = False
+
+    @cached_property
+    def marks(self) -> Marks:
+        assert self.reply
+        return mark(self.slot.target.suite.goldset, self.slot.case, self.reply)
+
+
+class Trial:
+    """One system's answer to one repeat of one case.
+
+    The assertions collect: all of them run, and the test ends with every miss listed.
+    """
+
+    def __init__(self, state: State, own: OwnSystem, facts: "GoldsetFacts") -> None:
+        self._state, self._own, self._facts = state, own, facts
+        self._case = state.slot.case
+        self._schema: type[BaseModel] | None = None
+
+    def __repr__(self) -> str:
+        return f"<trial {self._case.id}, repeat {self._state.slot.repeat}>"
+
+    @cached_property
+    def output(self) -> Any:
+        """What the system returned: an instance of its schema if it has one, else plain JSON data."""
+        if (reply := self._reply()).state != "ok":
+            self._end()
+        config = self._state.slot.target.config
+        if config and config.output_schema:
+            self._schema = load_schema(config.output_schema, self._own.systems_folder)
+        return validate_output(self._schema, reply.output) if self._schema else to_json_data(reply.output)
+
+    @property
+    def answer(self) -> Answer:
+        """The status, issues, citations and rationale."""
+        if (answer := self._marks().answer) is None:
+            self._end()
+        # A copy, so that a test which changes it does not change what is scored.
+        return replace(answer, issues=[*answer.issues], citations=[*answer.citations])
+
+    def run(
+        self,
+        function: Callable[..., Any],
+        /,
+        *args: Any,
+        schema: type[BaseModel] | None = None,
+        to_answer: Callable[[Any], Any] | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Call your own application, sync or async, unless its output is on record. Returns `output`."""
+        call = self._own_call(function, args, kwargs, schema, to_answer)
+        self._state.reply = self._own.run(call)
+        return self.output
+
+    async def arun(
+        self,
+        function: Callable[..., Any],
+        /,
+        *args: Any,
+        schema: type[BaseModel] | None = None,
+        to_answer: Callable[[Any], Any] | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """`run` for an async test whose fixtures belong to the test's own event loop."""
+        call = self._own_call(function, args, kwargs, schema, to_answer)
+        self._state.reply = await self._own.arun(call)
+        return self.output
+
+    def assert_status(self) -> None:
+        """The status is the expected one."""
+        marks = self._marks()
+        if self._facts.has_statuses:
+            self._add(checks.check_status(self._case, marks))
+
+    def assert_citations(self, *, strict: bool = False) -> None:
+        """All expected ids are cited, and none is unsupplied or known to be wrong. Strict: none is extra."""
+        marks = self._marks()
+        if strict or self._facts.has_citations or marks.unsupplied:
+            self._add(checks.check_citations(self._case, marks, strict))
+
+    def assert_recall(self, failure_type: str | None = None, **tags: Any) -> None:
+        """Every expected finding is surfaced, or every one of this type or with these tags."""
+        self._assert_findings("assert_recall", failure_type, tags)
+
+    def assert_zero_miss(self, failure_type: str | None = None, **tags: Any) -> None:
+        """As `assert_recall`, and no bar can excuse a miss. A tag may take limits: `amount={"above": 9}`."""
+        self._assert_findings("assert_zero_miss", failure_type, tags)
+
+    def observe(self, metric: str, hit: bool, note: str = "") -> None:
+        """Assert on a metric of your own, listed in the manifest's `metrics`. `note` explains a miss."""
+        metrics = self._state.slot.target.suite.goldset.manifest.metrics
+        if metric not in metrics:
+            self._misuse(
+                f"observe({metric!r}): the manifest's `metrics` do not list it. {suggest(metric, metrics)}"
+            )
+        if hit not in (True, False):
+            raise TypeError(f"observe({metric!r}) takes True or False, not {hit!r:.60}")
+        self._reply()
+        self._add(checks.check_observed(metric, bool(hit), str(note)))
+
+    def _assert_findings(self, name: str, failure_type: str | None, tags: dict[str, Any]) -> None:
+        where = tags if failure_type is None else {"failure_type": failure_type, **tags}
+        where = to_json_data(where) if where else where
+        if problem := self._facts.problem_with(where):
+            self._misuse(f"{name}({describe(where)}): {problem}")
+        marks = self._marks()
+        if self._facts.findings:
+            self._add(checks.check_findings(name, self._case, marks, where))
+
+    def _own_call(self, function: Any, args: Any, kwargs: Any, schema: Any, to_answer: Any) -> OwnCall:
+        if self._state.slot.target.system:
+            self._misuse("trial.run is for a test with no system. Remove `system=` from the marker.")
+        if self._state.reply:
+            self._misuse("trial.run was called twice in one trial. Wrap both calls in one function.")
+        call = OwnCall.of(self._state.id, self._state.slot, function, args, kwargs, schema, to_answer)
+        self._schema = call.reader.schema
+        return call
+
+    def _reply(self) -> Reply:
+        state = self._state
+        if state.reply is None:
+            if not state.slot.target.system:
+                self._misuse("there is no answer yet. Give the marker a `system=`, or call trial.run first.")
+            state.reply = Reply.from_data(self._own.ask({"reply": state.id}))
+        return state.reply
+
+    def _marks(self) -> Marks:
+        self._reply()
+        self._state.unusable |= self._state.marks.answer is None
+        return self._state.marks
+
+    def _add(self, check: checks.Check) -> None:
+        if self._state.closed:
+            raise RuntimeError(f"{check.name} came after the test had ended. Call it from the test itself.")
+        self._state.checks.append(check)
+
+    def _end(self) -> NoReturn:
+        assert self._state.reply
+        raise Ended(f"There is no usable reply ({self._state.reply.reason}).", pytrace=False)
+
+    def _misuse(self, problem: str) -> NoReturn:
+        self._state.misuse = problem
+        raise Ended(problem, pytrace=False)
+
+
+class GoldsetFacts:
+    """What a goldset's labels can check. An assertion that could never fail on it does not count as one."""
+
+    def __init__(self, goldset: Goldset) -> None:
+        cases = goldset.cases
+        self.has_statuses = any(case.expected_status for case in cases)
+        self.has_citations = goldset.corpus is not None or any(
+            case.expected_citations or case.known_wrong_citations for case in cases
+        )
+        self.findings = [tags for case in cases for tags in case.finding_tags.values()]
+        self._problems = {"{}": ""}
+
+    def problem_with(self, where: dict[str, Any]) -> str:
+        if (key := repr(where)) not in self._problems:
+            try:
+                Filter.parse(where).check(self.findings, "findings")
+                self._problems[key] = ""
+            except InputError as error:
+                self._problems[key] = " ".join(error.problems)
+        return self._problems[key]

@@ -1,0 +1,1 @@
+"""A summary in, words out: the terminal, JUnit and the HTML report."""

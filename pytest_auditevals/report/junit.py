@@ -1,0 +1,79 @@
+"""JUnit XML: the bars and the verdict, beside pytest's own test cases or in a file of their own."""
+
+import xml.etree.ElementTree as ET
+from pathlib import Path
+
+from pytest_auditevals.files.text import printable
+from pytest_auditevals.files.writing import write_file
+from pytest_auditevals.gate.summary import Summary
+from pytest_auditevals.gate.trials import Result
+from pytest_auditevals.gate.verdict import failed, title
+from pytest_auditevals.report import words
+from pytest_auditevals.report.terminal import verdict_lines
+
+_COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
+
+
+def add_to_junit(path: Path, summary: Summary) -> None:
+    """Extend the file that pytest wrote. That works the same with and without xdist."""
+    _finish(path, ET.parse(path).getroot(), summary)
+
+
+def write_junit(path: Path, summary: Summary, results: list[Result]) -> None:
+    """For a run that no one pytest process saw whole: a test case for each trial."""
+    root = ET.Element("testsuites")
+    suite = ET.SubElement(root, "testsuite", name="pytest", tests="0", errors="0", failures="0", skipped="0")
+    for result in results:
+        for trial in result.trials:
+            problem = (
+                "skipped" if trial.tolerated else {"pass": "", "error": "error"}.get(trial.outcome, "failure")
+            )
+            name = f"{result.plan.system}[{trial.case.id}-r{trial.repeat}]"
+            _add_case(suite, f"auditevals.{result.plan.goldset}", name, problem, trial.messages)
+    _finish(path, root, summary)
+
+
+def _finish(path: Path, root: ET.Element, summary: Summary) -> None:
+    suite = next(root.iter("testsuite"))
+    if (properties := suite.find("properties")) is None:
+        suite.insert(0, properties := ET.Element("properties"))
+    for name, value in _properties(summary).items():
+        ET.SubElement(properties, "property", name=printable(f"auditevals.{name}"), value=printable(value))
+    for result in summary["results"]:
+        for bar in result["bars"]:
+            problem = {"pass": "", "fail": "failure"}.get(bar["verdict"], "error")
+            lines = words.bar_failure(bar) if problem == "failure" else [words.MEANINGS["incomplete"]]
+            _add_case(suite, "auditevals.bars", f"{title(result)}: {words.bar_name(bar)}", problem, lines)
+    # A trial that never ran has no test case, and nor has the gate. The file must not look green.
+    shut = summary["gate"] and not summary["gate"]["passed"] and summary["verdict"] != "fail"
+    if failed(summary) and (shut or suite.get("failures") == suite.get("errors") == "0"):
+        _add_case(suite, "auditevals.run", "verdict", "failure", [text for text, _ in verdict_lines(summary)])
+    write_file(path, ET.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _properties(summary: Summary) -> dict[str, str]:
+    found = {key: summary[key] for key in ("run", "verdict", "replay_of") if summary[key]}
+    for result in (each for each in summary["results"] if each["kind"] == "goldset"):
+        prefix = f"{result['goldset']}.{result['system']}"
+        found[f"{prefix}.verdict"] = result["verdict"]
+        about = result["provenance"]
+        found[f"{prefix}.about"] = " ".join(
+            filter(None, [about["description"], about["model"], *about["cautions"]])
+        )
+        for rate in (each for each in result["metrics"] if not each["where"]):
+            name = f"{prefix}.{rate['metric']}"
+            found[name] = f"{rate['value']:.6g}"
+            for kind in ("interval", "rerun_interval"):
+                found[f"{name}.{kind}"] = "{:.6g}, {:.6g}".format(*rate[kind])
+            if rate.get("by_citation"):
+                found[f"{name}.basis"] = "by citation"
+    return found
+
+
+def _add_case(suite: ET.Element, classname: str, name: str, problem: str, lines: list[str]) -> None:
+    case = ET.SubElement(suite, "testcase", classname=printable(classname), name=printable(name), time="0")
+    if problem:
+        text = printable("\n".join(lines))
+        ET.SubElement(case, problem, message=text.partition("\n")[0]).text = text
+    for counter in ["tests", *([_COUNTERS[problem]] if problem else [])]:
+        suite.set(counter, str(int(suite.get(counter, "0")) + 1))

@@ -1,0 +1,113 @@
+"""How figures and verdicts are put into words, the same in every output."""
+
+from typing import Any
+
+from pytest_auditevals.goldset.filters import describe
+
+MEANINGS = {
+    "pass": "Every bar was met.",
+    "none": "Nothing failed, but there are no bars to meet.",
+    "partial": "Only part of the run was chosen, so the bars were not judged.",
+    "fail": "A bar was broken, or a trial failed with no bar to tolerate it.",
+    "incomplete": "Some trials have no result, so the run proves nothing yet.",
+}
+METRIC_NAMES = {
+    "pass_rate": "Trials passed",
+    "status_accuracy": "Right status",
+    "false_pass_rate": "Problems passed as clean",
+    "false_alarm_rate": "Clean cases flagged",
+    "recall": "Expected findings found",
+    "issue_precision": "Raised issues that were expected",
+    "citation_recall": "Expected citations given",
+    "citation_precision": "Given citations that apply",
+    "citation_support": "Given citations that support the claim",
+    "bad_citation_rate": "Answers with a wrong or invented citation",
+    "retrieval_recall": "Needed passages that reached the model",
+    "answer_rate": "Usable answers",
+    "flake_rate": "Cases that pass only sometimes",
+}
+MISS_CAUSES = {
+    "never_reached": "never reached the model",
+    "reached_not_used": "reached it and was not used",
+    "unknown": "retrieval unknown",
+    "no_answer": "no usable answer",
+}
+
+
+def percent(value: float | None, beside: float | None = None) -> str:
+    """Never rounded onto 0%, 100% or the bar that it stands `beside`, if it is not truly there."""
+    if value is None:
+        return "unknown"
+    places = 1
+    while places < 6 and any(
+        value != edge and round(value - edge, places + 2) == 0 for edge in (0, 1, beside or 0)
+    ):
+        places += 1
+    return f"{value * 100:.{places}f}%"
+
+
+def span(interval: list[float] | None) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}" if interval else ""
+
+
+def dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.{4 if 0 < cost < 0.1 else 2}f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def bar_name(bar: dict[str, Any]) -> str:
+    return f"{bar['name']} ({describe(bar['where'])})" if bar["where"] else str(bar["name"])
+
+
+def _level(bar: dict[str, Any], value: float) -> str:
+    if "total" not in bar:  # Not a rate: a lift, an AUROC.
+        return f"{value:.4g}"
+    return percent(value, bar.get("at_least", bar.get("at_most")))
+
+
+def required(bar: dict[str, Any]) -> str:
+    asked = [
+        f"{key.replace('_', ' ')} {_level(bar, bar[key])}" for key in ("at_least", "at_most") if key in bar
+    ]
+    asked += [f"{bar['confidence'] * 100:g}% sure"] if "confidence" in bar else []
+    asked += [f"at most {count(bar['max_misses'], 'miss')}"] if "max_misses" in bar else []
+    return ", ".join(asked)
+
+
+def measured(bar: dict[str, Any]) -> str:
+    if bar["value"] is None:
+        return "no observations"
+    parts = [_level(bar, bar["value"]) + (f" ({bar['count']}/{bar['total']})" if "total" in bar else "")]
+    parts += [count(bar["misses"], "miss")] if "max_misses" in bar else []
+    parts += [f"bound {_level(bar, bar['bound'])}"] if "bound" in bar else []
+    parts += [f"corrected {_level(bar, bar['corrected'])}"] if bar.get("corrected") is not None else []
+    parts += ["by citation"] if bar.get("by_citation") else []
+    return ", ".join(parts)
+
+
+def bar_failure(bar: dict[str, Any]) -> list[str]:
+    """Why a bar is broken, then what was missed."""
+    missed = [
+        f"{each['case_id']}{': ' + each['what'] if each['what'] else ''} "
+        f"(missed in {each['misses']} of {each['total']})"
+        for each in bar.get("missed", ())
+    ]
+    return [f"required {required(bar)}; measured {measured(bar)}: {'; '.join(bar['reasons'])}", *missed]
+
+
+def overall(result: dict[str, Any], metric: str) -> dict[str, Any] | None:
+    return next((each for each in result["metrics"] if each["metric"] == metric and not each["where"]), None)
+
+
+def recall_by_type(result: dict[str, Any]) -> list[dict[str, Any]]:
+    """Most costly first."""
+    rates = [
+        each
+        for each in result["metrics"]
+        if each["metric"] == "recall" and [*each["where"]] == ["failure_type"]
+    ]
+    costs = {name: each["cost"] for name, each in result["failure_types"].items()}
+    return sorted(rates, key=lambda rate: -costs[rate["where"]["failure_type"]])

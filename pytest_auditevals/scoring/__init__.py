@@ -1,0 +1,1 @@
+"""Pure: a case and a reply in, observations and checks out."""

@@ -1,0 +1,1 @@
+"""From a case to a request, and from a reply to an answer."""

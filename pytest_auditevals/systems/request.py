@@ -1,0 +1,117 @@
+"""What a system is asked."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from pytest_auditevals.errors import InputError
+from pytest_auditevals.files.hashing import hash_data, sha256
+from pytest_auditevals.goldset.model import Case, Goldset, Passage
+from pytest_auditevals.systems import prompt
+from pytest_auditevals.systems.answer import OutputReader, answer_schema
+from pytest_auditevals.systems.code import load_object
+from pytest_auditevals.systems.config import SystemConfig
+from pytest_auditevals.systems.retrieval import Retriever
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a `python` system is given. It holds no label."""
+
+    case_id: str
+    text: str = field(repr=False)
+    question: str
+    passages: list[Passage] = field(repr=False)
+    repeat: int
+    params: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ask:
+    """One thing to ask of one system. The repeats of a case share it."""
+
+    config: SystemConfig
+    case_id: str
+    text: str
+    question: str
+    passages: list[Passage]
+    prompt: prompt.Prompt
+    schema: dict[str, Any]
+
+    def request(self, repeat: int) -> Request:
+        return Request(
+            self.case_id, self.text, self.question, [*self.passages], repeat, {**self.config.params}
+        )
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        """A hash of each thing that could change the answer, so that a change can be named."""
+        config = self.config
+        parts = {
+            "document": sha256(self.text),
+            "question": sha256(self.question),
+            "passages": sha256(self.prompt.passages),
+            "model": hash_data([config.provider, config.model, config.callable, config.command]),
+            "params": hash_data(config.params),
+        }
+        if config.provider != "python":
+            parts |= {"prompt": sha256(self.prompt.instructions), "schema": hash_data(self.schema)}
+        return parts
+
+
+def load_schema(name: str, folder: Path) -> type[BaseModel]:
+    schema = load_object(name, folder)
+    if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        raise InputError(f"the schema {name!r} is not a pydantic model. Name a subclass of BaseModel.")
+    return schema
+
+
+class System:
+    """A configured system, ready to be asked about the cases of one goldset."""
+
+    def __init__(self, config: SystemConfig, goldset: Goldset, folder: Path) -> None:
+        """`folder` holds the systems file."""
+        if config.retrieval and goldset.corpus is None:
+            raise InputError(
+                f"retrieval needs a corpus, and {goldset.name} has none. Name one in its manifest."
+            )
+        self.config, self._goldset = config, goldset
+        model = load_schema(config.output_schema, folder) if config.output_schema else None
+        to_answer = load_object(config.to_answer, folder) if config.to_answer else None
+        self.reader = OutputReader(goldset.manifest, config.provider == "python", model, to_answer)
+        self.schema = model.model_json_schema() if model else answer_schema(goldset.manifest.statuses)
+        self.instructions = prompt.instructions(config, goldset.manifest)
+        self._retriever = Retriever(config.retrieval, folder) if config.retrieval else None
+        self._whole: dict[int, tuple[list[Passage], str]] = {}
+
+    def ask(self, case: Case) -> Ask:
+        passages, laid_out = self._passages(case)
+        question = case.question and prompt.tagged("question", case.question)
+        layout = prompt.Prompt(self.instructions, laid_out, prompt.tagged("document", case.text), question)
+        return Ask(self.config, case.id, case.text, case.question, passages, layout, self.schema)
+
+    def _passages(self, case: Case) -> tuple[list[Passage], str]:
+        available = self._goldset.passages(case)
+        if self._retriever:
+            found = self._retriever.retrieve(case.question or case.text, available)
+            return found, prompt.lay_out_passages(found)
+        if id(available) not in self._whole:
+            self._whole[id(available)] = [*available.values()], prompt.lay_out_passages(available.values())
+        return self._whole[id(available)]
+
+    def supplied(self, ask: Ask) -> dict[str, Any]:
+        """The fields of a `Reply` that say which passages the system had."""
+        if self._retriever:
+            return {"supplied": [passage.id for passage in ask.passages], "knows_retrieval": True}
+        # Code that is handed the whole corpus may still show a model only some of it.
+        return {"knows_retrieval": self._goldset.corpus is not None and self.config.provider != "python"}
+
+
+def judge_ask(config: SystemConfig, case_id: str, question: str, material: str) -> Ask:
+    layout = prompt.Prompt(
+        prompt.judge_instructions(config), "", material, prompt.tagged("question", question)
+    )
+    return Ask(config, case_id, material, question, [], layout, prompt.JUDGE_SCHEMA)
