@@ -1,0 +1,129 @@
+"""The file that a report exports: an expert's reviews, as JSON or as CSV."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+)
+
+from pytest_auditevals.errors import InputError, refuse
+from pytest_auditevals.files.hashing import hash_data
+from pytest_auditevals.files.tables import read_table
+from pytest_auditevals.files.text import read_text, shown
+from pytest_auditevals.reviews.screens import Kind
+
+FORMAT = 1
+Verdict = Literal["model_right", "model_wrong", "key_wrong", "unsure"]
+_NO_CITATIONS = "(none)"  # In a CSV, as against a blank, which corrects nothing.
+_EXPORT_AGAIN = "Export it from the report again."
+
+
+def _as_a_cell_holds_it(text: str) -> str:
+    """So that a review is the same one, whether it came as JSON or as CSV."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+Text = Annotated[str, AfterValidator(_as_a_cell_holds_it)]
+Name = Annotated[Text, Field(min_length=1)]
+
+
+class Review(BaseModel):
+    """What one reviewer said of one screen."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    reviewer: Name
+    time: AwareDatetime  # of the last change
+    # What it is about.
+    run: Text = ""
+    key: Name
+    kind: Kind
+    goldset: Name
+    system: Text
+    case_id: Name
+    finding_id: Text = ""
+    subject: Text = ""  # the finding's description, the issue as raised, or the claim put to the judge
+    citations: tuple[Text, ...] = ()  # of an issue: its own, or else its answer's
+    failure_type: Text = ""  # the finding's; for an issue that the expert accepts, their choice, if any
+    answer_hash: Name
+    chance: Annotated[float, Field(gt=0, le=1)] = 1.0
+    sampled: bool = True  # False: the reviewer chose a screen from outside the queue.
+    blind: bool = False
+    # What the expert said. `model_right` on an issue proposes it as a finding.
+    verdict: Verdict | None = None
+    corrected_status: Text = ""  # This and the next two go with `key_wrong`.
+    corrected_citations: tuple[Text, ...] | None = None  # all that the case should expect. None: as they are
+    drop_finding: bool = False
+    comment: Text = ""
+    also_missed: Text = ""
+    # In the labelling view: the judge, the key of its question, and the expert's own reply to that.
+    judge: Text = ""
+    question: Text = ""
+    label: Literal["yes", "no", "unsure"] | None = None
+
+    @cached_property
+    def id(self) -> str:
+        """The same for the same review, however often and in whichever form it is imported."""
+        return hash_data(self.model_dump(mode="json", exclude_defaults=True))[:16]
+
+
+class ReviewFile(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    format: Literal[1] = 1
+    reviews: list[Review]
+
+
+def read_reviews(path: Path) -> list[Review]:
+    """The reviews of an exported file of either form."""
+    text = read_text(path)
+    rows = _json_rows(shown(path), text) if text.lstrip().startswith(("{", "[")) else _csv_rows(path)
+    reviews, problems = [], list[str]()
+    for place, row in rows:
+        try:
+            reviews.append(Review.model_validate(row))
+        except ValidationError as error:
+            problems += [
+                f"{place}: {'.'.join(map(str, each['loc']))}: {each['msg']}. {_EXPORT_AGAIN}"
+                for each in error.errors()
+            ]
+    refuse(problems)
+    return reviews
+
+
+def _check_format(place: str, number: object) -> None:
+    if str(number) != str(FORMAT):
+        raise InputError(f"{place}: has format {number}, and this release reads {FORMAT}. Upgrade it.")
+
+
+def _json_rows(file: str, text: str) -> list[tuple[str, Any]]:
+    try:
+        data = json.loads(text)
+        _check_format(file, data["format"])
+        return [(f"{file}: review {number}", row) for number, row in enumerate(data["reviews"], 1)]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{file}: damaged, or not a file of reviews. {_EXPORT_AGAIN}") from None
+
+
+def _csv_rows(path: Path) -> list[tuple[str, Any]]:
+    """The report puts an apostrophe before a cell that a spreadsheet would not keep as text."""
+    table = read_table(path, ["format", "reviewer", "time", "key", "answer_hash"])
+    refuse(table.problems)
+    rows = []
+    for row in table.rows:
+        _check_format(row.place, row["format"])
+        cells: dict[str, Any] = {
+            name: cell.removeprefix("'") for name, cell in row.cells.items() if cell and name != "format"
+        }
+        for name in cells.keys() & {"citations", "corrected_citations"}:
+            cells[name] = [] if cells[name] == _NO_CITATIONS else cells[name].split("\n")
+        rows.append((row.place, cells))
+    return rows

@@ -1,0 +1,180 @@
+"""The screens that an expert reviews, one thing on each, and the queue that orders them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from pytest_auditevals.files.hashing import sha256
+from pytest_auditevals.gate.trials import Result, Trial
+from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.goldset.model import Case, Finding
+from pytest_auditevals.scoring.matching import Question, questions
+from pytest_auditevals.systems.answer import Issue
+from pytest_auditevals.systems.reply import Reply
+
+Kind = Literal["finding", "issue", "case", "question"]
+LEAST_SAMPLE = 20  # of passes; more where there are over twice as many disagreements
+
+
+@dataclass(slots=True)
+class Screen:
+    """An expected `finding`, a raised `issue`, a `case`'s answer as a whole, or a judge's `question`."""
+
+    key: str  # The same in every run, whatever the order of rows.
+    kind: Kind
+    result: Result
+    case: Case
+    answer_hash: str
+    # The repeats that missed the finding, raised the issue, got the case wrong, or led to the question.
+    repeats: list[int]
+    # Model and answer key disagree, or the judge said no. Always false in a blind queue.
+    disputed: bool
+    finding: Finding | None = None  # also that of a `describes` question
+    issue: Issue | None = None
+    question: Question | None = None
+    chance: float = 1.0  # that a screen like this one had of being sampled
+    sampled: bool = True  # Whether it is in the queue. The rest can still be opened and reviewed.
+
+
+def screens(results: Iterable[Result], *, blind: bool = False) -> list[Screen]:
+    """The review queue in its order, then the screens that were not sampled, then the judges' questions.
+
+    Blind screens are made from the answers alone: one for each case, and one for each issue raised.
+    """
+    answers, asked = list[Screen](), dict[str, Screen]()
+    for result in results:
+        own = [screen for trials in result.by_case.values() for screen in _of_case(result, trials, blind)]
+        if not blind:
+            _sample(own)
+        answers += own
+        for screen in _questions(result, blind):
+            asked.setdefault(screen.key, screen)
+    if not blind:
+        strata = defaultdict(list)
+        for screen in asked.values():
+            strata[screen.result.plan.goldset, screen.finding and screen.finding.failure_type].append(screen)
+        for stratum in strata.values():
+            _sample(stratum)
+    # Keys are hashes, so their order says nothing of the judge's replies.
+    labelling = sorted(asked.values(), key=lambda screen: (not screen.sampled, screen.key))
+    return (sorted(answers, key=_blind_order) if blind else _queue(answers)) + labelling
+
+
+def answer_hash(trials: list[Trial]) -> str:
+    """Of what one case asked and the distinct answers that it got. No label or score goes into it."""
+    case, said = trials[0].case, sorted({_said(trial.reply) for trial in trials})
+    return _hash(_text_hash(case.text), case.question, *said)
+
+
+def _said(reply: Reply) -> str:
+    if (answer := reply.answer) is None:
+        return ascii((reply.state, reply.cause, reply.output))
+    issues = [(issue.text, issue.citations, issue.position) for issue in answer.issues]
+    return ascii((answer.status, issues, answer.citations, answer.rationale))
+
+
+_text_hash = lru_cache(maxsize=64)(sha256)
+
+
+def _hash(*parts: str) -> str:
+    return sha256("\0".join(parts))[:16]
+
+
+def _of_case(result: Result, trials: list[Trial], blind: bool) -> Iterator[Screen]:
+    case, shown, plan = trials[0].case, answer_hash(trials), result.plan
+
+    def screen(kind: Kind, subject: str, repeats: list[int]) -> Screen:
+        key = _hash(plan.goldset, plan.system, case.id, kind, subject)
+        return Screen(key, kind, result, case, shown, repeats, bool(repeats) and not blind)
+
+    # An error is nothing that the model did, so it is nothing for an expert to rule on.
+    answered = [trial for trial in trials if trial.outcome != "error"]
+    if blind:
+        yield screen("case", "", [])
+    else:
+        for finding in case.findings:
+            made = screen(
+                "finding", finding.id, [t.repeat for t in answered if finding.id not in t.marks.surfaced]
+            )
+            made.finding, made.sampled = finding, bool(answered)
+            yield made
+        wrong = [trial.repeat for trial in answered if _wrong_as_a_whole(trial)]
+        if wrong or not case.findings:
+            made = screen("case", "", wrong)
+            made.sampled = bool(answered)
+            yield made
+    raised: dict[str, Screen] = {}
+    for trial in trials:
+        answer = trial.reply.answer if blind else trial.marks.answer
+        matched = () if blind else {index for found in trial.marks.matches.values() for index in found}
+        for index, issue in enumerate(answer.issues if answer else ()):
+            if index in matched:
+                continue
+            if (wording := fold(issue)) not in raised:
+                raised[wording] = screen("issue", wording, [trial.repeat])
+                raised[wording].issue = issue
+            elif raised[wording].repeats[-1] != trial.repeat:
+                raised[wording].repeats.append(trial.repeat)
+    yield from raised.values()
+
+
+def _wrong_as_a_whole(trial: Trial) -> bool:
+    """Whether something is amiss that the screen of a missed finding does not already show."""
+    marks = trial.marks
+    if len(marks.surfaced) < len(trial.case.findings):
+        return False
+    wrong_status = marks.answer is not None and not marks.right_status
+    return trial.outcome != "pass" or wrong_status or bool(marks.known_wrong or marks.unsupplied)
+
+
+def _questions(result: Result, blind: bool) -> Iterator[Screen]:
+    goldset = result.goldset
+    for trial in result.trials if goldset.judges else ():
+        case, replies = trial.case, trial.reply.judgements
+        for question in questions(goldset, case, trial.reply.answer) if trial.reply.answer else ():
+            describes = question.kind == "describes"
+            # A finding's description is part of the answer key.
+            if question.key in replies and not (blind and describes):
+                yield Screen(
+                    _hash(result.plan.goldset, "question", question.key),
+                    "question",
+                    result,
+                    case,
+                    answer_hash=question.key,
+                    repeats=[trial.repeat],
+                    disputed=not blind and not replies[question.key],
+                    finding=next(f for f in case.findings if f.id == question.subject) if describes else None,
+                    question=question,
+                )
+
+
+def _sample(stratum: list[Screen]) -> None:
+    """Keep every disagreement, and the passes with the lowest keys: a draw that is the same each time."""
+    passes = sorted((each for each in stratum if each.sampled and not each.disputed), key=lambda s: s.key)
+    drawn = min(len(passes), max(LEAST_SAMPLE, sum(each.disputed for each in stratum) // 2))
+    for rank, screen in enumerate(passes):
+        screen.chance, screen.sampled = float(f"{drawn / len(passes):.6g}"), rank < drawn
+
+
+def _queue(found: list[Screen]) -> list[Screen]:
+    """Disagreements, the most costly first, with the sampled passes spread evenly among them."""
+    disputed = sorted((each for each in found if each.disputed), key=_urgency)
+    passes = sorted((each for each in found if each.sampled and not each.disputed), key=lambda s: s.key)
+    places = [(rank / len(disputed), screen) for rank, screen in enumerate(disputed)]
+    places += [((rank + 1) / len(passes), screen) for rank, screen in enumerate(passes)]
+    queue = [screen for _, screen in sorted(places, key=lambda place: place[0])]
+    return queue + [each for each in found if not each.sampled]
+
+
+def _urgency(screen: Screen) -> tuple[float, bool, float, str, str]:
+    cost = screen.result.goldset.cost(screen.finding.failure_type) if screen.finding else 0
+    share = len(screen.repeats) / len(screen.result.by_case[screen.case.id])
+    return -cost, screen.kind == "issue", -share, screen.case.id, screen.key
+
+
+def _blind_order(screen: Screen) -> tuple[str, str, str, bool, str]:
+    """Cases are shuffled, since rows are often sorted by their labels. A case's screens stay together."""
+    plan = screen.result.plan
+    return plan.goldset, _hash(screen.case.id), plan.system, screen.kind == "issue", screen.key
