@@ -1,0 +1,108 @@
+"""People's answers to a judge's own questions, kept beside the goldset, and the grades that follow.
+
+A label belongs to one judge, prompt and failure type, and to no version of the goldset.
+"""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from importlib.machinery import PathFinder
+from math import fsum
+from pathlib import Path
+from typing import Any
+
+from pytest_auditevals.files.hashing import hash_data, sha256
+from pytest_auditevals.gate.judges import Graded
+from pytest_auditevals.reviews.journal import Entry, read_journal
+from pytest_auditevals.systems.config import SystemConfig
+from pytest_auditevals.systems.prompt import judge_instructions
+
+LABELS = "judge-labels.jsonl"
+
+
+class Label(Entry):
+    reviewer: str
+    at: str
+    comment: str = ""
+    says: bool | None  # None: unsure
+    judge: str
+    fingerprint: str
+    failure_type: str
+    question: str  # its key
+    case_id: str
+    group: str
+    chance: float
+    run: str
+    # How often the judge said (no, yes) in that run: to this question, and to all of its failure type.
+    verdicts: tuple[int, int]
+    all_verdicts: tuple[int, int]
+
+
+def read_labels(folder: Path) -> list[Label]:
+    return read_journal(folder / LABELS, Label)
+
+
+def fingerprint(config: dict[str, Any], systems_folder: Path) -> str:
+    """Of all that can change a judge's verdicts. Its name, its key and its limits cannot."""
+    judge = SystemConfig.model_validate(config)
+    files = [systems_folder / part for part in judge.command]
+    files += _module_file(judge.callable.partition(":")[0], systems_folder)
+    code = [sha256(file.read_bytes().replace(b"\r\n", b"\n")) for file in files if _is_own(file)]
+    reached = [judge.provider, judge.model, judge.base_url, judge.callable, judge.command]
+    return hash_data([reached, judge.params, judge_instructions(judge), code])[:20]
+
+
+def _is_own(file: Path) -> bool:
+    """A script, and not an interpreter that is named by its path or an argument that is no path at all."""
+    try:
+        return file.is_file() and b"\0" not in file.read_bytes()
+    except OSError:
+        return False
+
+
+def _module_file(module: str, folder: Path) -> list[Path]:
+    """A `python` judge's prompt is in its code. The module is found, and not run."""
+    places, origin = [str(folder), *sys.path], None
+    for part in filter(None, module.split(".")):
+        spec = PathFinder.find_spec(part, places)
+        origin = spec and spec.origin
+        places = list(spec.submodule_search_locations or ()) if spec else []
+    return [Path(origin)] if origin else []
+
+
+def grades(labels: Iterable[Label], fingerprint: str) -> dict[str, list[Graded]]:
+    """One judge's verdicts beside people's, by failure type."""
+    by_type = defaultdict(list)
+    for label in labels:
+        if label.fingerprint == fingerprint:
+            by_type[label.failure_type].append(label)
+    return {name: rows for name, of_type in by_type.items() if (rows := _graded(of_type))}
+
+
+def by_question(labels: Iterable[Label]) -> list[list[Label]]:
+    """Each reviewer's last word on each question, unless it is "unsure"."""
+    last: defaultdict[str, dict[str, Label]] = defaultdict(dict)
+    for label in sorted(labels, key=lambda label: label.at):
+        last[label.question][label.reviewer.casefold()] = label
+    sure = ([each for each in said.values() if each.says is not None] for said in last.values())
+    return [said for said in sure if said]
+
+
+def _graded(labels: list[Label]) -> list[Graded]:
+    rows, asked = [], {}
+    for said in by_question(labels):
+        label, says = max(said, key=lambda each: each.run), {each.says for each in said}
+        asked[label.run] = label.all_verdicts
+        for verdict in (False, True):
+            # Where people disagree, the judge gets no credit: its "yes" is wrong, its "no" is left out.
+            if label.verdicts[verdict] and (verdict or len(says) == 1):
+                weight = label.verdicts[verdict] / label.chance
+                rows.append(Graded(says == {True}, verdict, weight, label.group))
+    # Reviewers stop early, and misses come first in the queue. So the rows of each verdict are scaled
+    # to stand for all the times that the judge gave it.
+    scale = {
+        verdict: sum(counts[verdict] for counts in asked.values()) / seen
+        for verdict in (False, True)
+        if (seen := fsum(row.weight for row in rows if row.judged == verdict))
+    }
+    return [row._replace(weight=row.weight * scale[row.judged]) for row in rows]

@@ -1,0 +1,53 @@
+"""Who signed off which content of a goldset, and when. It is a record, not an electronic signature."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_auditevals.errors import InputError
+from pytest_auditevals.goldset.load import SPLITS, load_goldset
+from pytest_auditevals.goldset.model import Goldset
+from pytest_auditevals.record.provenance import now
+from pytest_auditevals.reviews.journal import Entry, append_journal, read_journal
+
+SIGNATURES = "signatures.jsonl"
+
+
+class Signature(Entry):
+    by: str
+    at: str
+    note: str = ""
+    hashes: dict[str, str]  # of the rows that a run can use: `default`, or a split's
+    cases: dict[str, int]
+
+
+def read_signatures(folder: Path) -> list[Signature]:
+    return read_journal(folder / SIGNATURES, Signature)
+
+
+def sign(folder: Path, by: str, note: str = "") -> tuple[Signature, bool]:
+    """The signature, and whether it is new."""
+    if not (by := " ".join(by.split())):
+        raise InputError("--by is blank. Give the name of the person who checked the labels.")
+    views = _views(load_goldset(folder))
+    hashes = {name: view.hash for name, view in views.items()}
+    for earlier in read_signatures(folder):
+        if (earlier.by, earlier.note, earlier.hashes) == (by, note, hashes):
+            return earlier, False
+    cases = {name: len(view.cases) for name, view in views.items()}
+    signature = Signature(by=by, at=now(), note=note, hashes=hashes, cases=cases)
+    append_journal(folder / SIGNATURES, [signature])
+    return signature, True
+
+
+def standing_signatures(folder: Path) -> list[Signature]:
+    """Those that no edit has undone, oldest first."""
+    if not (signatures := read_signatures(folder)):
+        return []
+    today = {name: view.hash for name, view in _views(load_goldset(folder)).items()}
+    return [signature for signature in signatures if signature.hashes == today]
+
+
+def _views(whole: Goldset) -> dict[str, Goldset]:
+    rows = {"default": tuple(case for case in whole.cases if case.split != "test")}
+    rows |= {split: tuple(case for case in whole.cases if case.split == split) for split in SPLITS}
+    return {name: replace(whole, cases=cases) for name, cases in rows.items() if cases}
