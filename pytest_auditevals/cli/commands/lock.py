@@ -1,0 +1,29 @@
+"""`auditevals lock`: write down what a run tested, for --audit-gate to hold later runs to."""
+
+import typer
+
+from pytest_auditevals.cli.commands.merge import RootOption
+from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, say
+
+app = typer.Typer()
+
+
+@app.command("lock")
+def lock(name: RunArgument, root: RootOption = None, as_json: JsonFlag = False) -> None:
+    """Write audit.lock: the goldsets, systems, bars, assertions and labels that --audit-gate expects."""
+    from pytest_auditevals.evidence.lock import LOCK, find_root, write_lock
+    from pytest_auditevals.evidence.verify import open_run
+    from pytest_auditevals.files.text import shown
+
+    run, summary, results = open_run(name)
+    root = root or find_root(run)
+    entries, changes = write_lock(root, summary, results)
+    titles = [entry.title for entry in entries]
+    if as_json:
+        print_json({"file": shown(root / LOCK), "run": summary["run"], "locked": titles, "changes": changes})
+        return
+    say(f"Wrote {shown(root / LOCK)} from the run {summary['run']}. Commit it.")
+    for title in titles:
+        say(f"  {title}")
+    if changes:
+        say("\n  ".join(["Against the earlier lock:", *changes]))

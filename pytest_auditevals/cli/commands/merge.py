@@ -1,0 +1,57 @@
+"""`auditevals merge`: the verdict and the outputs of one whole run, from its shards."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_auditevals.cli.output import JsonFlag, print_json, say
+
+app = typer.Typer()
+
+RootOption = Annotated[
+    Path | None,
+    typer.Option(
+        exists=True,
+        file_okay=False,
+        help="pytest's rootdir, where audit.lock lives. By default it is found from the run's goldsets.",
+    ),
+]
+
+
+@app.command("merge")
+def merge(
+    names: Annotated[list[str], typer.Argument(metavar="RUN...", help="Every shard's folder or id.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The merged run's folder.")],
+    junitxml: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML here.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here too.")] = None,
+    root: RootOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Join the shards of --audit-shard into one run, and judge it by the rules of --audit-gate."""
+    from pytest_auditevals.evidence.lock import LOCK, find_root
+    from pytest_auditevals.evidence.merge import merge_shards
+    from pytest_auditevals.files.text import shown
+    from pytest_auditevals.gate.verdict import failed
+    from pytest_auditevals.record.run import REPORT, find_run, mark_latest
+    from pytest_auditevals.report.junit import write_junit
+    from pytest_auditevals.report.outputs import close_run
+    from pytest_auditevals.report.terminal import summary_lines
+
+    for path in filter(None, (junitxml, report)):
+        path.unlink(missing_ok=True)  # If the shards are refused, an older verdict must not be found here.
+    shards = [find_run(name) for name in names]
+    root = (root or find_root(max(shards, key=lambda shard: len(shard.header.results)))).absolute()
+    run, summary, results = merge_shards(shards, output.absolute(), root)
+    close_run(run, summary, results, json_copy=None, report_copy=report)
+    mark_latest(root, run)
+    if junitxml:
+        write_junit(junitxml, summary, results)
+    if as_json:
+        print_json(summary)
+    else:
+        for text, _ in summary_lines(summary):
+            say(text)
+        say(f"Lock: {shown(root / LOCK)}" if (root / LOCK).exists() else f"Lock: there is none in {root}")
+        say(f"Run: {shown(run.folder)}\nReport: {shown(report or run.folder / REPORT)}")
+    raise typer.Exit(1 if failed(summary) else 0)

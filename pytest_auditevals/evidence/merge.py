@@ -1,0 +1,201 @@
+"""The shards of a CI matrix, joined into the one run that they were cut from."""
+
+import json
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pytest_auditevals.errors import InputError, refuse, some
+from pytest_auditevals.evidence.lock import lock_differences
+from pytest_auditevals.evidence.verify import Scored, broken_seal
+from pytest_auditevals.files.text import shown
+from pytest_auditevals.files.writing import read_log
+from pytest_auditevals.gate.summary import summarize
+from pytest_auditevals.gate.trials import score_run
+from pytest_auditevals.record.header import Header, ResultPlan
+from pytest_auditevals.record.run import (
+    ATTEMPTS,
+    INPUTS,
+    NOTES,
+    REPLIES,
+    RESULTS,
+    Run,
+    check_unused,
+    new_run_id,
+)
+
+# What all shards must agree on, and its name in a message.
+_SAME_OPTIONS = {"repeats": "--repeats", "systems": "--audit-system", "split": "--audit-split"}
+_SAME_PLAN = {
+    "goldset_hash": "goldset",
+    "config": "system's settings",
+    "judges": "judges' settings",
+    "bars": "bars",
+    "repeats": "repeats",
+}
+Plans = dict[tuple[str, str], dict[int, ResultPlan]]  # by goldset and system, then by shard
+
+
+def merge_shards(runs: list[Run], folder: Path, root: Path) -> Scored:
+    """Write the merged record into `folder`, for the caller to close. `root` may hold audit.lock."""
+    check_unused(folder)
+    refuse([f"{shown(run.folder)}: {problem}" for run in runs for problem in broken_seal(run)])
+    shards = _in_order(runs)
+    plans: Plans = defaultdict(dict)
+    for index, shard in shards.items():
+        for plan in shard.header.results:
+            plans[plan.goldset, plan.system][index] = plan
+    refuse(
+        [f"{each}. Run every shard from one commit, with one command." for each in _mismatches(shards, plans)]
+    )
+    existed = folder.exists()
+    try:
+        return _write(Run(folder), shards, plans, root)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        if existed:
+            folder.mkdir(exist_ok=True)
+        raise
+
+
+def _in_order(runs: list[Run]) -> dict[int, Run]:
+    by_place: defaultdict[tuple[int, int], list[Run]] = defaultdict(list)
+    for run in runs:
+        if run.header.options.shard is None:
+            raise InputError(f"{shown(run.folder)}: is not a shard. Merge runs made with --audit-shard=I/N.")
+        by_place[run.header.options.shard].append(run)
+    total, *others = sorted({of for _, of in by_place})
+    if others:
+        raise InputError(
+            f"the shards are mismatched: {some(f'{i}/{of}' for i, of in sorted(by_place))} do not come from "
+            "one division. Give the shards of one matrix."
+        )
+    problems = [
+        f"shard {index}/{total} is given twice: {some(shown(run.folder) for run in twins)}. Give it once."
+        for (index, _), twins in sorted(by_place.items())
+        if len(twins) > 1
+    ]
+    if missing := [f"{index}/{total}" for index in range(1, total + 1) if (index, total) not in by_place]:
+        problems.append(f"missing shard {some(missing, 20)}. Give every shard, even an empty one.")
+    refuse(problems)
+    return {index: run for (index, _), (run,) in sorted(by_place.items())}
+
+
+def _mismatches(shards: dict[int, Run], plans: Plans) -> Iterator[str]:
+    headers = {index: shard.header for index, shard in shards.items()}
+    for key, name in _SAME_OPTIONS.items():
+        yield from _unlike(name, {i: getattr(header.options, key) for i, header in headers.items()})
+    yield from _unlike("being a replay", {i: bool(header.replay_of) for i, header in headers.items()})
+    sittings = {index: header.sittings[-1] for index, header in headers.items()}
+    yield from _unlike("the commit", {i: each.commit for i, each in sittings.items() if each.commit})
+    yield from _unlike(
+        "the version of pytest-auditevals", {i: s.versions["pytest-auditevals"] for i, s in sittings.items()}
+    )
+    for (goldset, system), by_shard in plans.items():
+        for key, name in _SAME_PLAN.items():
+            values = {index: getattr(plan, key) for index, plan in by_shard.items()}
+            yield from _unlike(f"the {name} of {goldset} / {system}", values)
+    yield from _different_code(shards)
+    # A shard that chose a subset, or could not collect, is whole in its way: the verdict says so.
+    excused = {i for i, shard in shards.items() if shard.header.partial or _problems(shard)}
+    for by_shard in plans.values():
+        yield from _gaps(shards, by_shard, excused)
+
+
+def _unlike(what: str, by_shard: dict[int, Any]) -> Iterator[str]:
+    first = next(iter(by_shard), 0)
+    if other := next((index for index, value in by_shard.items() if value != by_shard[first]), None):
+        yield f"shards {first} and {other} are mismatched: they differ in {what}"
+
+
+def _different_code(shards: dict[int, Run]) -> Iterator[str]:
+    """Each shard hashed the files that its own cases led into, so only those in common can be compared."""
+    by_file: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    for index, shard in shards.items():
+        for name in {attempt["code"] for attempt in shard.attempts() if attempt.get("code")}:
+            for file, digest in json.loads(shard.input(name)).items():
+                by_file[file][index] = digest
+    for file, by_shard in sorted(by_file.items()):
+        yield from _unlike(f"the code in {file}", by_shard)
+
+
+def _gaps(shards: dict[int, Run], by_shard: dict[int, ResultPlan], excused: set[int]) -> Iterator[str]:
+    """Every test must have planned every repeat of every case, in the shard that the case was dealt to."""
+    first, plan = next(iter(by_shard.items()))
+    ids = sorted(shards[first].goldset(plan.snapshot).by_id)
+    tests = sorted({test for each in by_shard.values() for test in each.items})
+    name, repeats = f"{plan.goldset} / {plan.system}", set(range(1, plan.repeats + 1))
+    for index in sorted(shards.keys() - excused):
+        items = by_shard[index].items if index in by_shard else {}
+        for test in tests:
+            dealt = ids[index - 1 :: len(shards)]
+            if lacking := [id for id in dealt if repeats - set(items.get(test, {}).get(id, ()))]:
+                yield f"shard {index} is mismatched: it did not run {test} for {some(lacking)} of {name}"
+    held = Counter(trial for each in by_shard.values() for trial in each.trials())
+    if doubled := sorted({trial.case_id for trial, times in held.items() if times > 1}):
+        yield f"the shards are mismatched: {some(doubled)} of {name} ran in more than one"
+
+
+def _problems(shard: Run) -> list[str]:
+    return [line["problem"] for line in shard.notes() if "problem" in line]
+
+
+def _write(run: Run, shards: dict[int, Run], plans: Plans, root: Path) -> Scored:
+    run.write_header(_header([shard.header for shard in shards.values()], plans))
+    (run.folder / INPUTS).mkdir()
+    for path in {
+        p.name: p for shard in shards.values() for p in shard.folder.glob(f"{INPUTS}/[!.]*")
+    }.values():
+        shutil.copyfile(path, run.folder / INPUTS / path.name)
+    for name in (ATTEMPTS, REPLIES):
+        _write_log(run, name, (line for shard in shards.values() for line in read_log(shard.folder / name)))
+    _write_log(run, RESULTS, (line for shard in shards.values() for line in _renumbered(shard, RESULTS)))
+    notes: list[dict[str, Any]] = [
+        {"sitting": 1, "problem": f"shard {index}: {problem}"}
+        for index, shard in shards.items()
+        for problem in _problems(shard)
+    ]
+    _write_log(run, NOTES, notes)
+    results = score_run(run)
+    # The shards' own findings stand, even where the job that merges has no lock to read.
+    unlocked = [each for shard in shards.values() for line in shard.notes() for each in line.get("lock", ())]
+    unlocked += lock_differences(root, summarize(run, results), results)
+    _write_log(run, NOTES, [*notes, {"sitting": 1, "lock": list(dict.fromkeys(unlocked))}])
+    return Scored(run, summarize(run, results), results)
+
+
+def _header(headers: list[Header], plans: Plans) -> Header:
+    sittings = [sitting for header in headers for sitting in header.sittings]
+    sitting = headers[0].sittings[-1].model_copy(update={"started": min(each.started for each in sittings)})
+    if any(each.dirty for each in sittings):
+        sitting.dirty = True
+    results = []
+    for by_shard in plans.values():
+        items: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
+        for plan in by_shard.values():
+            for test, cases in plan.items.items():
+                items[test] |= cases
+        results.append(next(iter(by_shard.values())).model_copy(update={"items": dict(items)}))
+    return Header(
+        id=new_run_id(),
+        options=headers[0].options.model_copy(update={"shard": None, "gate": True}),
+        results=sorted(results, key=lambda plan: plan.goldset),
+        scored=[plan for header in headers for plan in header.scored],
+        partial=list(dict.fromkeys(reason for header in headers for reason in header.partial)),
+        sittings=[sitting],
+        replay_of=", ".join(dict.fromkeys(filter(None, (header.replay_of for header in headers)))) or None,
+        merged_from=[header.id for header in headers],
+    )
+
+
+def _renumbered(shard: Run, name: str) -> Iterator[dict[str, Any]]:
+    """A shard's last sitting is the merged run's only one. Those before it count down from 0."""
+    earlier = len(shard.header.sittings) - 1
+    return ({**line, "sitting": line["sitting"] - earlier} for line in read_log(shard.folder / name))
+
+
+def _write_log(run: Run, name: str, lines: Iterable[dict[str, Any]]) -> None:
+    with (run.folder / name).open("wb") as file:
+        file.writelines(json.dumps(line).encode() + b"\n" for line in lines)
