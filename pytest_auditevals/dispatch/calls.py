@@ -20,6 +20,7 @@ class Caller:
     def __init__(self, config: SystemConfig, folder: Path, ledger: Ledger, code: CodeHashes) -> None:
         self._config, self._ledger, self._code = config, ledger, code
         self._provider = open_provider(config, folder)
+        getattr(self._provider, "client", None)  # A missing key is refused before any call.
         self._requests: dict[tuple[str, ...], str] = {}
         self._code_stored: tuple[dict[str, str], str] | None = None
 

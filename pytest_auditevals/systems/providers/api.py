@@ -3,6 +3,7 @@
 import json
 import os
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar
 
 import httpx2
@@ -22,10 +23,14 @@ class ApiProvider(ABC):
 
     def __init__(self, config: SystemConfig) -> None:
         self.config = config
+
+    @cached_property
+    def client(self) -> Any:
+        config = self.config
         variable = config.api_key_env or self.key_variable
         if not (key := os.environ.get(variable, "").strip()):
             raise InputError(f"{variable} is not set, and {config.model} needs a key. Set it, and run again.")
-        self.client = self.client_class(
+        return self.client_class(
             api_key=key,
             base_url=config.base_url or None,
             max_retries=0,  # The dispatcher retries, so that every attempt is on record.
