@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_auditevals.errors import InputError, refuse, some
 from pytest_auditevals.evidence.lock import lock_differences
-from pytest_auditevals.evidence.verify import Scored, broken_seal
+from pytest_auditevals.evidence.verify import Scored, broken_seal, code_hashes
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.files.writing import read_log
 from pytest_auditevals.gate.summary import summarize
@@ -114,9 +114,8 @@ def _different_code(shards: dict[int, Run]) -> Iterator[str]:
     """Each shard hashed the files that its own cases led into, so only those in common can be compared."""
     by_file: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for index, shard in shards.items():
-        for name in {attempt["code"] for attempt in shard.attempts() if attempt.get("code")}:
-            for file, digest in json.loads(shard.input(name)).items():
-                by_file[file][index] = digest
+        for file, digest in code_hashes(shard).items():
+            by_file[file][index] = digest
     for file, by_shard in sorted(by_file.items()):
         yield from _unlike(f"the code in {file}", by_shard)
 

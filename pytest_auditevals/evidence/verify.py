@@ -10,6 +10,7 @@ from pytest_auditevals.files.hashing import hash_file
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.gate.summary import Summary, summarize
 from pytest_auditevals.gate.trials import Result, score_run
+from pytest_auditevals.record.header import ResultPlan
 from pytest_auditevals.record.run import INPUTS, SEAL, Run, find_run
 
 
@@ -25,6 +26,16 @@ def open_run(name: str | Path) -> Scored:
     refuse([f"{shown(run.folder)}: {problem}" for problem in broken_seal(run)])
     results = score_run(run)
     return Scored(run, summarize(run, results), results)
+
+
+def code_hashes(run: Run, plan: ResultPlan | None = None) -> dict[str, str]:
+    """By file, the hash of the user's code that gave the run's answers, or those of one of its results."""
+    names = {
+        attempt["code"]
+        for attempt in run.attempts()
+        if attempt.get("code") and (plan is None or attempt["trial"][:2] == [plan.goldset, plan.system])
+    }
+    return {file: digest for name in sorted(names) for file, digest in json.loads(run.input(name)).items()}
 
 
 def broken_seal(run: Run) -> list[str]:

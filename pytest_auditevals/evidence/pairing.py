@@ -1,0 +1,194 @@
+"""What a comparison sets side by side: which results, on which cases, with which settings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from pytest_auditevals.errors import InputError, some, suggest
+from pytest_auditevals.evidence.verify import Scored, code_hashes
+from pytest_auditevals.gate.trials import Result
+from pytest_auditevals.gate.verdict import title
+from pytest_auditevals.goldset.model import Case
+from pytest_auditevals.systems.config import SystemConfig
+
+# What a case asks and expects. Where its document lies, or why a citation applies, changes no score.
+_SCORED = (
+    "text",
+    "question",
+    "expected_status",
+    "expected_citations",
+    "acceptable_citations",
+    "known_wrong_citations",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One result of one run."""
+
+    scored: Scored
+    result: Result
+    entry: dict[str, Any]  # in the run's summary
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        plan, about = self.result.plan, self.entry["provenance"]
+        found: dict[str, Any] = {"provider": about["provider"]}
+        if plan.config is not None:
+            config = SystemConfig.model_validate(plan.config)
+            found = config.model_dump(mode="json", by_alias=True, exclude={"description", "prompt_text"})
+        found |= {
+            "prompt": about["prompt"],
+            "repeats": plan.repeats,
+            "assertions": self.entry["assertions"],
+            "corpus": about["corpus_hash"] and about["corpus_hash"][:12],
+            "depth": self.result.goldset.manifest.depth,
+            "judges": plan.judges,
+        }
+        return dict(_flattened(found))
+
+    @cached_property
+    def code(self) -> dict[str, str]:
+        return code_hashes(self.scored.run, self.result.plan)
+
+
+def _flattened(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in data.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif value not in (None, "", []):
+            yield prefix + key, value
+
+
+def sides(scored: Scored, goldset: str | None = None) -> list[Side]:
+    entries = {(e["goldset"], e["system"]): e for e in scored.summary["results"] if e["kind"] == "goldset"}
+    names = {name for name, _ in entries}
+    if not names:
+        raise InputError(f"the run {scored.summary['run']} tested no goldset. Name another run.")
+    if goldset and goldset not in names:
+        raise InputError(
+            f"the run {scored.summary['run']} has no goldset {goldset!r}. {suggest(goldset, names)}"
+        )
+    return [
+        Side(scored, result, entries[result.plan.goldset, result.plan.system])
+        for result in scored.results
+        if goldset in (None, result.plan.goldset)
+    ]
+
+
+def of_system(among: list[Side], system: str | None) -> list[Side]:
+    found = [side for side in among if system in (None, side.result.plan.system)]
+    if not found:
+        run, names = among[0].scored.summary["run"], {side.result.plan.system for side in among}
+        raise InputError(f"the run {run} has no system {system!r}. {suggest(str(system), names)}")
+    return found
+
+
+def pair_in_one_run(among: list[Side], baseline: str | None, system: str | None) -> list[tuple[Side, Side]]:
+    firsts, seconds, pairs = of_system(among, baseline), of_system(among, system), []
+    for name in dict.fromkeys(side.result.plan.goldset for side in firsts):
+        candidates = [side for side in firsts if side.result.plan.goldset == name]
+        if system:
+            candidates = [side for side in candidates if side.result.plan.system != system]
+        if len(candidates) > (1 if system else 2):
+            names = some((side.result.plan.system for side in candidates), 12)
+            raise InputError(f"{name} has several systems ({names}). Name one with --baseline.")
+        pairs += [
+            (first, second)
+            for first in candidates[:1]
+            for second in seconds
+            if second.result.plan.goldset == name and second is not first
+        ]
+    if not pairs:
+        raise InputError("no goldset has two systems to compare in this run. Name a second run.")
+    return pairs
+
+
+def pair_across_runs(firsts: list[Side], seconds: list[Side], by_name: bool) -> list[tuple[Side, Side]]:
+    """`by_name`: a system that is in both runs meets itself. Else all meet the first run's only one."""
+    pairs = []
+    names = [{side.result.plan.goldset for side in each} for each in (firsts, seconds)]
+    for name in sorted(names[0]):
+        before = [side for side in firsts if side.result.plan.goldset == name]
+        after = [side for side in seconds if side.result.plan.goldset == name]
+        if len(names[0]) == len(names[1]) == 1:  # A goldset's next version may have a new name.
+            after = seconds
+        same = [(a, b) for a in before for b in after if a.result.plan.system == b.result.plan.system]
+        if by_name and same:
+            pairs += same
+        elif len(before) == 1:
+            pairs += [(before[0], side) for side in after]
+        elif after:
+            listed = some((side.result.plan.system for side in before), 12)
+            raise InputError(
+                f"the first run has several systems on {name} ({listed}). Name one with --baseline."
+            )
+    if not pairs:
+        listed = " against ".join(some(title(side.entry) for side in each) for each in (firsts, seconds))
+        raise InputError(f"the runs have no goldset in common ({listed}). Compare runs of one goldset.")
+    return pairs
+
+
+def match_cases(first: Result, second: Result) -> tuple[list[str], dict[str, Any]]:
+    """The cases that ask and expect the same in both, and the rest, listed apart."""
+    changed = {
+        id: _relabelled(first.goldset.by_id[id], second.goldset.by_id[id])
+        for id in first.by_case
+        if id in second.by_case
+    }
+    paired = [id for id, fields in changed.items() if not fields]
+    return paired, {
+        "paired": len(paired),
+        "added": [id for id in second.by_case if id not in changed],
+        "removed": [id for id in first.by_case if id not in changed],
+        "relabelled": [{"case_id": id, "changed": fields} for id, fields in changed.items() if fields],
+    }
+
+
+def _relabelled(first: Case, second: Case) -> list[str]:
+    changed = [name for name in _SCORED if getattr(first, name) != getattr(second, name)]
+    before, after = ([replace(f, labelled_by="", tags={}) for f in case.findings] for case in (first, second))
+    changed += ["findings"] if before != after else []
+    # A test may read its expected value from a tag. A column that only one run has cannot be such a value.
+    return changed + [tag for tag, value in first.tags.items() if second.tags.get(tag, value) != value]
+
+
+def setting_differences(first: Side, second: Side) -> list[dict[str, Any]]:
+    before, after = {**first.settings}, {**second.settings}
+    if before.get("model") == after.get("model"):  # The same alias can lead to another model.
+        before["resolved model"], after["resolved model"] = (
+            side.entry["usage"]["models"] or None for side in (first, second)
+        )
+    for file in sorted(first.code.keys() & second.code):
+        before[f"code in {file}"], after[f"code in {file}"] = first.code[file][:12], second.code[file][:12]
+    return [
+        {"setting": key, "first": before.get(key), "second": after.get(key)}
+        for key in before | after
+        if before.get(key) != after.get(key)
+    ]
+
+
+def unmatched_evidence(first: Side, second: Side, case_ids: list[str]) -> str:
+    """Why the two systems cannot be said to have had the same passages, if they cannot."""
+    if first.result.goldset.corpus_hash != second.result.goldset.corpus_hash:
+        return "the corpus differs"
+    before, after = ([_passages(side, id) for id in case_ids] for side in (first, second))
+    if None in before or None in after:
+        return "what a test's own code shows its model is not known"
+    differing = sum(a != b for a, b in zip(before, after, strict=True))
+    return f"the systems had different passages in {differing} of {len(case_ids)} cases" if differing else ""
+
+
+def _passages(side: Side, case_id: str) -> set[frozenset[str] | None] | None:
+    """What the case's trials were given, where None is the whole corpus. None if that is not known."""
+    had = set()
+    for trial in side.result.by_case[case_id]:
+        reply = trial.reply
+        ids = (
+            reply.answer.retrieved if reply.answer and reply.answer.retrieved is not None else reply.supplied
+        )
+        if ids is None and side.result.plan.config is None:
+            return None
+        had.add(None if ids is None else frozenset(ids))
+    return had
