@@ -18,7 +18,7 @@ from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.record.header import Header, ResultPlan
 from pytest_auditevals.record.provenance import now
-from pytest_auditevals.reviews.grades import fingerprint, grades, read_labels
+from pytest_auditevals.reviews.grades import fingerprint, fingerprints, grades, read_labels
 from pytest_auditevals.reviews.journal import Entry, append_journal, read_journal
 from pytest_auditevals.reviews.signatures import standing_signatures
 
@@ -91,7 +91,7 @@ def standing(
     prints = {name: fingerprint(config, systems_folder) for name, config in judges.items()}
     # Verdicts on record are those of the judge as it was then, whatever its code says today.
     for plan in earlier.results if earlier else ():
-        prints |= {name: was for name, was in _fingerprints(plan).items() if name in judges}
+        prints |= {name: was for name, was in fingerprints(plan).items() if name in judges}
     return {
         "signature": {"by": signed[-1].by, "at": signed[-1].at, "note": signed[-1].note} if signed else None,
         "test_uses": len(logged) + is_new_use,
@@ -124,10 +124,6 @@ def _is_held_out(goldset: Goldset) -> bool:
     return goldset.cases[0].split == "test"  # Such rows never run with others.
 
 
-def _fingerprints(plan: ResultPlan) -> dict[str, str]:
-    return {name: each["fingerprint"] for name, each in plan.standing.get("judges", {}).items()}
-
-
 def _use(header: Header, plan: ResultPlan, **ended: Any) -> Use:
     return Use(
         run=header.id,
@@ -137,7 +133,7 @@ def _use(header: Header, plan: ResultPlan, **ended: Any) -> Use:
         commit=header.sittings[-1].commit,
         goldset_hash=plan.goldset_hash,
         bars=plan.bars,
-        judges=_fingerprints(plan),
+        judges=fingerprints(plan),
         shard=header.options.shard,
         replay_of=header.replay_of,
         merged_from=tuple(header.merged_from),

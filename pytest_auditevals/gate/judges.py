@@ -103,6 +103,12 @@ def vet_judges(result: Result, bar: Bar, rate: Rate) -> Vetting:
     return Vetting(reasons + _shortfalls(bar, rate, figures), figures)
 
 
+def unproven_judges(result: Result) -> list[str]:
+    """An assertion can rest on a judge where no bar does."""
+    scopes = {_scope(f) for case in result.goldset.cases for f in case.findings if f.judge}
+    return [lacking for scope in sorted(scopes) if (lacking := _recorded_grade(result, *scope).lacking)]
+
+
 def _scope(finding: Finding) -> Scope:
     return finding.judge, finding.failure_type
 

@@ -4,16 +4,23 @@ A label belongs to one judge, prompt and failure type, and to no version of the 
 """
 
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC
 from importlib.machinery import PathFinder
 from math import fsum
 from pathlib import Path
 from typing import Any
 
 from pytest_auditevals.files.hashing import hash_data, sha256
-from pytest_auditevals.gate.judges import Graded
-from pytest_auditevals.reviews.journal import Entry, read_journal
+from pytest_auditevals.gate.judges import CITATIONS, Graded
+from pytest_auditevals.gate.trials import Result
+from pytest_auditevals.goldset.model import Case
+from pytest_auditevals.record.header import ResultPlan
+from pytest_auditevals.reviews.format import Review
+from pytest_auditevals.reviews.journal import Entry, append_journal, read_journal
+from pytest_auditevals.scoring.matching import Question, questions
 from pytest_auditevals.systems.config import SystemConfig
 from pytest_auditevals.systems.prompt import judge_instructions
 
@@ -21,16 +28,17 @@ LABELS = "judge-labels.jsonl"
 
 
 class Label(Entry):
+    """It names no case and holds no text, so it gives away no label of the `test` split."""
+
+    review: str  # its id
     reviewer: str
     at: str
-    comment: str = ""
     says: bool | None  # None: unsure
     judge: str
     fingerprint: str
     failure_type: str
     question: str  # its key
-    case_id: str
-    group: str
+    group: str  # a hash
     chance: float
     run: str
     # How often the judge said (no, yes) in that run: to this question, and to all of its failure type.
@@ -40,6 +48,74 @@ class Label(Entry):
 
 def read_labels(folder: Path) -> list[Label]:
     return read_journal(folder / LABELS, Label)
+
+
+@dataclass
+class Asked:
+    """One question as a run put it to a judge, however many trials led to it."""
+
+    question: Question
+    case: Case
+    failure_type: str
+    verdicts: list[int]  # how often it said no, and yes
+
+
+def asked_in(results: Iterable[Result]) -> list[Asked]:
+    """`results` are of one goldset."""
+    found: dict[tuple[str, str], Asked] = {}
+    for result in results:
+        for trial in result.trials if result.goldset.judges else ():
+            answer, types = trial.reply.answer, {f.id: f.failure_type for f in trial.case.findings}
+            for question in questions(result.goldset, trial.case, answer) if answer else ():
+                if (verdict := trial.reply.judgements.get(question.key)) is not None:
+                    name = types[question.subject] if question.kind == "describes" else CITATIONS
+                    new = Asked(question, trial.case, name, [0, 0])
+                    found.setdefault((name, question.key), new).verdicts[verdict] += 1
+    return list(found.values())
+
+
+def labels_from(reviews: Iterable[Review], run: str, results: list[Result]) -> list[Label]:
+    """The reviews that answer a question of this run, each beside what the run's judge replied."""
+    prints, by_key = fingerprints(results[0].plan), defaultdict(list)
+    totals: Counter[tuple[str, str, int]] = Counter()
+    for asked in asked_in(results):
+        by_key[asked.question.key].append(asked)
+        for verdict, times in enumerate(asked.verdicts):
+            totals[asked.question.judge, asked.failure_type, verdict] += times
+    return [
+        Label(
+            review=review.id,
+            reviewer=review.reviewer,
+            at=review.time.astimezone(UTC).isoformat(),
+            says={"yes": True, "no": False}.get(review.label or ""),
+            judge=judge,
+            fingerprint=prints[judge],
+            failure_type=asked.failure_type,
+            question=asked.question.key,
+            group=sha256(asked.case.sampling_group)[:12],
+            chance=review.chance,
+            run=run,
+            verdicts=(asked.verdicts[0], asked.verdicts[1]),
+            all_verdicts=(totals[judge, asked.failure_type, 0], totals[judge, asked.failure_type, 1]),
+        )
+        for review in reviews
+        if review.kind == "question"
+        for asked in by_key[review.answer_hash]
+        if (judge := asked.question.judge) in prints
+    ]
+
+
+def add_labels(folder: Path, labels: list[Label]) -> int:
+    """Returns how many were new. A review grades each version of a judge once."""
+    kept = {(each.review, each.fingerprint, each.failure_type) for each in read_labels(folder)}
+    new = [each for each in labels if (each.review, each.fingerprint, each.failure_type) not in kept]
+    append_journal(folder / LABELS, new)
+    return len(new)
+
+
+def fingerprints(plan: ResultPlan) -> dict[str, str]:
+    """Of the judges as they were when the run began."""
+    return {name: each["fingerprint"] for name, each in plan.standing.get("judges", {}).items()}
 
 
 def fingerprint(config: dict[str, Any], systems_folder: Path) -> str:

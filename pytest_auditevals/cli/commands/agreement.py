@@ -1,0 +1,112 @@
+"""`auditevals agreement`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
+from pytest_auditevals.errors import InputError
+
+app = typer.Typer()
+_LISTED = 20  # disagreements
+
+
+def _column(help: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=help)
+
+
+@app.command()
+def agreement(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="FILE|RUN", help="A table of labels, or a run whose reviews are imported."),
+    ],
+    human: Annotated[str | None, _column("People's labels, taken as the truth.")] = None,
+    judge: Annotated[str | None, _column("The judge's labels.")] = None,
+    positive: Annotated[str | None, typer.Option(metavar="LABEL", help="The positive class.")] = None,
+    per: Annotated[str | None, _column("Figures for each value. Default: failure_type, if there.")] = None,
+    chance: Annotated[str | None, _column("Each row's chance of being sampled for review.")] = None,
+    group: Annotated[str | None, _column("What makes rows alike, such as the document.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Grade a judge against people. For a run, exit 1 means that a bar may not yet rest on its judge."""
+    from pytest_auditevals.record.run import find_run
+    from pytest_auditevals.reviews.agreement import run_agreement, table_agreement
+
+    if human and judge:
+        found = table_agreement(
+            Path(source), human, judge, positive=positive, per=per, chance=chance, group=group
+        )
+        (print_json if as_json else _print_figures)(found)
+        return
+    if Path(source).is_file() or any((human, judge, positive, per, chance, group)):
+        raise InputError("a table needs both --human COLUMN and --judge COLUMN, and a run takes no column.")
+    judges = run_agreement(find_run(source))
+    validated = all(grade["validated"] for each in judges for grade in each["grades"])
+    if as_json:
+        print_json({"validated": validated, "judges": judges})
+    for each in () if as_json else judges:
+        _print_judge(each)
+    raise typer.Exit(not validated)
+
+
+def _print_judge(found: dict[str, Any]) -> None:
+    from pytest_auditevals.report.words import percent
+
+    say(f"{found['goldset']}: the judge {found['judge']} ({found['fingerprint']})")
+    if found["rows"]:
+        _print_figures(found)
+    else:
+        say("No labels yet. Have the report's labelling view filled in, then use `auditevals review import`.")
+    say()
+    for grade in found["grades"]:
+        bound = percent(grade["bound"], grade["required"])
+        enough = (
+            f"validated: it catches at least {bound} of true misses; {percent(grade['required'])} is required"
+        )
+        say(
+            f"{grade['failure_type']}: {enough if grade['validated'] else 'NOT validated: ' + grade['lacking']}."
+        )
+
+
+def _print_figures(found: dict[str, Any]) -> None:
+    from pytest_auditevals.report.words import count, percent, span
+
+    def rate(estimate: dict[str, Any] | None) -> str:
+        known = estimate and estimate["value"] is not None
+        return f"{percent(estimate['value'])} ({span(estimate['interval'])})" if estimate and known else "-"
+
+    print_table(
+        ["", "rows", "agreement", "kappa", "true-positive rate (95%)", "true-negative rate (95%)"],
+        [
+            [
+                name,
+                each["rows"],
+                percent(each["agreement"]),
+                "-" if each["kappa"] is None else f"{each['kappa']:.3f}",
+                rate(each["true_positive_rate"]),
+                rate(each["true_negative_rate"]),
+            ]
+            for name, each in [("all", found), *found["failure_types"].items()]
+        ],
+    )
+    if found["positive"] is None:
+        say("Name the positive class with --positive to get the two rates.")
+    else:
+        say(f"The positive class is {found['positive']!r}.")
+    if found["weighted"]:
+        say("Figures are weighted by the chance of being sampled. The matrix counts rows.")
+    if found.get("unlabelled"):
+        say(f"Left out: {count(found['unlabelled'], 'row')} with no human label.")
+    say()
+    matrix = found["confusion"]
+    print_table(
+        ["people said", *(f"judge: {label}" for label in matrix)],
+        [[label, *row.values()] for label, row in matrix.items()],
+    )
+    if differing := found["disagreements"]:
+        more = f" (the first {_LISTED}; --json has them all)" if len(differing) > _LISTED else ""
+        say(f"\n{count(len(differing), 'disagreement')}{more}:")
+        columns = [key for key in differing[0] if any(each[key] for each in differing)]
+        print_table(columns, [[each[key][:200] for key in columns] for each in differing[:_LISTED]])

@@ -1,0 +1,33 @@
+"""`auditevals sign`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
+
+app = typer.Typer()
+
+
+@app.command()
+def sign(
+    goldset: Annotated[Path, typer.Argument(metavar="GOLDSET", help="The goldset's folder.")],
+    by: Annotated[str, typer.Option(metavar="NAME", help="The person who checked the labels.")],
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Their role, or what they checked.")] = "",
+    as_json: JsonFlag = False,
+) -> None:
+    """Record who signed off a goldset's content. It is a record, not a legal e-signature."""
+    from pytest_auditevals.files.text import shown
+    from pytest_auditevals.reviews import signatures
+
+    signature, new = signatures.sign(goldset, by, note)
+    if as_json:
+        print_json(signature.model_dump() | {"new": new})
+        return
+    say(f"{'Signed' if new else 'Already signed'} off by {signature.by} at {signature.at}.")
+    print_table(
+        ["rows", "cases", "content hash"],
+        [[name, signature.cases[name], hash] for name, hash in signature.hashes.items()],
+    )
+    say(f"Commit {shown(goldset / signatures.SIGNATURES)}. Any edit to the content makes it unsigned again.")

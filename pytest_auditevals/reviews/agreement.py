@@ -1,0 +1,215 @@
+"""How well a judge agrees with people: on a table of labels, or on a run's reviewed questions."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pytest_auditevals.errors import InputError, refuse, some, suggest
+from pytest_auditevals.files.settings import read_settings
+from pytest_auditevals.files.tables import Row, column_name, read_table
+from pytest_auditevals.files.text import shown
+from pytest_auditevals.gate.bars import Bars
+from pytest_auditevals.gate.judges import Grade
+from pytest_auditevals.goldset.cells import parse_number
+from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.record.run import Run
+from pytest_auditevals.reviews.grades import asked_in, by_question, fingerprints, grades, read_labels
+from pytest_auditevals.reviews.store import Reviewed, reviewed_goldsets
+from pytest_auditevals.stats.agreement import Estimate, label_agreement, true_rates
+
+Figures = dict[str, Any]
+# Of two labels, the one taken as positive when none is named.
+_POSITIVE = ("miss", "missed", "fail", "true", "yes", "1")
+_SPELLINGS = ({"yes", "y", "true", "1"}, {"no", "n", "false", "0"})
+
+
+@dataclass(frozen=True, slots=True)
+class _Pair:
+    human: str
+    judge: str
+    weight: float
+    group: str
+    failure_type: str
+    place: str = ""
+
+
+def table_agreement(
+    path: Path,
+    human: str,
+    judge: str,
+    *,
+    positive: str | None = None,
+    per: str | None = None,
+    chance: str | None = None,
+    group: str | None = None,
+) -> Figures:
+    """Every name is a column's, but for `positive`. A row with no human label is left out, and counted."""
+    human, judge = column_name(human), column_name(judge)
+    if human == judge:
+        raise InputError(f"--human and --judge both name {human!r}, which must agree with itself. Name two.")
+    per, chance, group = (column_name(name or "") for name in (per, chance, group))
+    table = read_table(path, [name for name in (human, judge, per, chance, group) if name])
+    problems = table.problems
+    pairs = [
+        _Pair(
+            _label(row[human]),
+            # A judge that gave no reply has not agreed.
+            _label(row[judge]) or "(blank)",
+            _weight(row, chance, problems),
+            row[group] or row.place,
+            row[per or "failure_type"],
+            row.place,
+        )
+        for row in table.rows
+        if row[human]
+    ]
+    refuse(problems)
+    if not pairs:
+        raise InputError(f"{shown(path)}: no row has a label under {human!r}. Fill them in.")
+    _check_spellings(path, {pair.human for pair in pairs}, {pair.judge for pair in pairs})
+    positive = _positive(positive, {pair.human for pair in pairs}, {pair.judge for pair in pairs})
+    figures = _figures_by_type(pairs, positive, weighted=bool(chance))
+    differing = [
+        {"where": pair.place, "failure_type": pair.failure_type, "human": pair.human, "judge": pair.judge}
+        for pair in pairs
+        if pair.human != pair.judge
+    ]
+    return figures | {"unlabelled": len(table.rows) - len(pairs), "disagreements": differing}
+
+
+def _label(cell: str) -> str:
+    """A spreadsheet or pandas may write 1 as 1.0."""
+    number = parse_number(cell)
+    return fold(cell) if number is None else f"{number.normalize():f}"
+
+
+def _weight(row: Row, column: str, problems: list[str]) -> float:
+    if not column:
+        return 1.0
+    # A chance is at most 1, so a comma in it can only be a decimal one.
+    typed = row[column].replace(",", ".")
+    number = parse_number(typed.removesuffix("%").strip())
+    chance = float(number or 0) / (100 if typed.endswith("%") else 1)
+    if 0 < chance <= 1:
+        return 1 / chance
+    problems.append(f"{row.place}: {column} is {row[column]!r}. Give a chance above 0 and at most 1.")
+    return 1.0
+
+
+def _check_spellings(path: Path, humans: set[str], judges: set[str]) -> None:
+    twins = next((found for each in _SPELLINGS if len(found := each & (humans | judges)) > 1), None)
+    if twins or (len(humans) > 1 and not humans & judges):
+        raise InputError(
+            f"{shown(path)}: people wrote {some(sorted(humans))} and the judge {some(sorted(judges))}, so "
+            "labels that mean the same would not agree. Spell each label one way."
+        )
+
+
+def _positive(typed: str | None, humans: set[str], judges: set[str]) -> str | None:
+    labels: Collection[str] = (humans | judges) - {"(blank)"}
+    if typed is None:
+        return next((each for each in _POSITIVE if each in labels), None) if len(labels) <= 2 else None
+    if _label(typed) not in labels:
+        raise InputError(f"--positive {typed!r} is not one of the labels. {suggest(typed, labels)}")
+    return _label(typed)
+
+
+def _figures_by_type(pairs: Sequence[_Pair], positive: str | None, *, weighted: bool) -> Figures:
+    by_type = defaultdict(list)
+    for pair in pairs:
+        by_type[pair.failure_type].append(pair)
+    types = {name or "(blank)": _figures(by_type[name], positive, weighted) for name in sorted(by_type)}
+    return {
+        **_figures(pairs, positive, weighted),
+        "positive": positive,
+        "weighted": weighted,
+        "failure_types": types if any(by_type) else {},
+    }
+
+
+def _figures(pairs: Sequence[_Pair], positive: str | None, weighted: bool) -> Figures:
+    labels = [(pair.human, pair.judge) for pair in pairs]
+    weights = [pair.weight for pair in pairs] if weighted else None
+    found = label_agreement(labels, weights)
+    figures = {
+        "rows": len(pairs),
+        "agreement": found.agreement,
+        "kappa": found.kappa,
+        "confusion": label_agreement(labels).confusion,
+        "true_positive_rate": None,
+        "true_negative_rate": None,
+    }
+    if positive is not None:
+        sides = [(h == positive, j == positive if j != "(blank)" else h != positive) for h, j in labels]
+        rates = true_rates(sides, weights, [pair.group for pair in pairs])
+        figures["true_positive_rate"], figures["true_negative_rate"] = map(_estimate, rates)
+    return figures
+
+
+def _estimate(found: Estimate) -> Figures:
+    return {
+        "value": found.value,
+        "interval": list(found.interval),
+        "rows": found.rows,
+        "groups": found.groups,
+    }
+
+
+def run_agreement(run: Run) -> list[Figures]:
+    """For each judge of the run, on all the labels that it has with this prompt, from any run."""
+    names = {plan.goldset for plan in run.header.results if plan.judges}
+    if not names:
+        raise InputError(
+            f"the run {run.header.id} used no judge. To compare two columns of a table, name the file and "
+            "give --human and --judge."
+        )
+    return [
+        _of_judge(goldset, judge, fingerprint)
+        for goldset in reviewed_goldsets(run, names).values()
+        for judge, fingerprint in fingerprints(goldset.results[0].plan).items()
+    ]
+
+
+def todays_bars(folder: Path) -> Bars | None:
+    return read_settings(folder / "bars.yaml").validate(Bars) if (folder / "bars.yaml").exists() else None
+
+
+def _of_judge(goldset: Reviewed, judge: str, fingerprint: str) -> Figures:
+    labels = [label for label in read_labels(goldset.folder) if label.fingerprint == fingerprint]
+    graded, word = grades(labels, fingerprint), {True: "hit", False: "miss"}
+    pairs = [
+        _Pair(word[row.truth], word[row.judged], row.weight, row.group, name)
+        for name, rows in graded.items()
+        for row in rows
+    ]
+    asked = [each for each in asked_in(goldset.results) if each.question.judge == judge]
+    said = {each[0].question: each for each in by_question(labels)}
+    differing = [
+        {
+            "where": each.case.id,
+            "failure_type": each.failure_type,
+            "human": ", ".join(f"{word[bool(one.says)]} ({one.reviewer})" for one in said[each.question.key]),
+            "judge": " and ".join(word[verdict] for verdict in word if each.verdicts[verdict]),
+            "reference": each.question.reference,
+            "claim": each.question.claim,
+        }
+        for each in asked
+        if any(each.verdicts[not one.says] for one in said.get(each.question.key, ()))
+    ]
+    result = goldset.results[0]
+    bar = (todays_bars(goldset.folder) or result.bars).judges
+    used = {f.failure_type for case in result.goldset.cases for f in case.findings if f.judge == judge}
+    standing = [
+        Grade(judge, name, graded.get(name, ()), bar)
+        for name in sorted(used | {each.failure_type for each in asked})
+    ]
+    return {
+        "goldset": goldset.name,
+        "judge": judge,
+        "fingerprint": fingerprint,
+        **_figures_by_type(pairs, "miss", weighted=True),
+        "grades": [grade.to_data() | {"lacking": grade.lacking} for grade in standing],
+        "disagreements": differing,
+    }

@@ -1,0 +1,169 @@
+"""Every review ever imported, kept beside the goldset. Nothing in it is changed or removed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pytest_auditevals.errors import InputError, refuse, some
+from pytest_auditevals.files.text import shown
+from pytest_auditevals.gate.trials import Result, score_run
+from pytest_auditevals.record.provenance import now
+from pytest_auditevals.record.run import Run
+from pytest_auditevals.reviews.format import Review, read_reviews
+from pytest_auditevals.reviews.grades import add_labels, asked_in, labels_from, read_labels
+from pytest_auditevals.reviews.journal import Entry, append_journal, read_journal
+from pytest_auditevals.reviews.screens import answer_hash
+
+REVIEWS = "reviews.jsonl"
+
+
+class _Stored(Entry):
+    imported: str
+    review: Review
+
+
+def stored_reviews(goldset_folder: Path) -> list[Review]:
+    """Oldest first, and each once, even if two branches imported it."""
+    by_id = {each.review.id: each.review for each in read_journal(goldset_folder / REVIEWS, _Stored)}
+    return sorted(by_id.values(), key=lambda review: review.time)
+
+
+def latest(reviews: Iterable[Review]) -> list[Review]:
+    """Each reviewer's last word on each screen of each answer. `reviews` are oldest first."""
+    return list({(each.key, each.answer_hash, each.reviewer.casefold()): each for each in reviews}.values())
+
+
+def disagreements(reviews: Iterable[Review]) -> dict[str, list[Review]]:
+    """By screen, where the reviewers who were sure say different things. `reviews` are the current ones."""
+    sure = defaultdict(list)
+    for review in reviews:
+        if (review.verdict or review.label or "unsure") != "unsure":
+            sure[review.key].append(review)
+    return {key: said for key, said in sure.items() if len({opinion(each) for each in said}) > 1}
+
+
+def opinion(review: Review) -> str:
+    """What the reviewer decided, in words."""
+    words = [(review.verdict or review.label or "no verdict").replace("_", " ")]
+    if review.verdict == "key_wrong":
+        words += [f"status {review.corrected_status}"] if review.corrected_status else []
+        if review.corrected_citations is not None:
+            words.append(f"citations {'; '.join(sorted(review.corrected_citations)) or 'none'}")
+        words += ["drop the finding"] if review.drop_finding else []
+    return ", ".join(words)
+
+
+@dataclass
+class Reviewed:
+    """One goldset of a run: its answers, and the folder that keeps their reviews."""
+
+    name: str
+    folder: Path
+    results: list[Result]
+
+    @cached_property
+    def by_system(self) -> dict[str, Result]:
+        return {result.plan.system: result for result in self.results}
+
+    @cached_property
+    def _answers(self) -> dict[tuple[str, str], str]:
+        return {
+            (system, case_id): answer_hash(trials)
+            for system, result in self.by_system.items()
+            for case_id, trials in result.by_case.items()
+        }
+
+    @cached_property
+    def _questions(self) -> set[str]:
+        return {asked.question.key for asked in asked_in(self.results)}
+
+    def has_case_of(self, review: Review) -> bool:
+        return (review.system, review.case_id) in self._answers
+
+    def is_stale(self, review: Review) -> bool:
+        """Whether the answer that was reviewed is not this run's."""
+        if review.kind == "question":
+            return review.answer_hash not in self._questions
+        return review.answer_hash != self._answers.get((review.system, review.case_id))
+
+    def current(self) -> list[Review]:
+        return [review for review in latest(stored_reviews(self.folder)) if not self.is_stale(review)]
+
+
+def reviewed_goldsets(run: Run, names: Iterable[str] | None = None) -> dict[str, Reviewed]:
+    """The run's goldsets by name, or just these."""
+    found: dict[str, Reviewed] = {}
+    wanted = None if names is None else set(names)
+    for result in score_run(run):
+        plan = result.plan
+        if wanted is None or plan.goldset in wanted:
+            if (folder := run.goldset_folder(plan)) is None:
+                raise InputError(
+                    f"the goldset {plan.goldset} is not at {plan.path}, where its reviews are kept. Run "
+                    "this command in the project's folder."
+                )
+            found.setdefault(plan.goldset, Reviewed(plan.goldset, folder, [])).results.append(result)
+    return found
+
+
+@dataclass(frozen=True)
+class Imported:
+    goldset: str
+    file: Path
+    new: int
+    known: int
+    new_labels: int  # of a judge's questions
+    stale: list[Review]  # among those read
+    disagreements: dict[str, list[Review]]  # among all that are kept
+
+
+def import_reviews(run: Run, files: Sequence[Path]) -> list[Imported]:
+    """Nothing is written unless every file can be read."""
+    by_goldset = _read(run, files)
+    goldsets = reviewed_goldsets(run, by_goldset)
+    kept = {name: {review.id for review in stored_reviews(each.folder)} for name, each in goldsets.items()}
+    for each in goldsets.values():
+        read_labels(each.folder)  # A damaged file is refused here, before the other one is added to.
+    imported, when = [], now()
+    for name, goldset in goldsets.items():
+        reviews = list(by_goldset[name].values())
+        new = [review for review in reviews if review.id not in kept[name]]
+        append_journal(goldset.folder / REVIEWS, [_Stored(imported=when, review=review) for review in new])
+        imported.append(
+            Imported(
+                goldset=name,
+                file=goldset.folder / REVIEWS,
+                new=len(new),
+                known=len(reviews) - len(new),
+                new_labels=add_labels(goldset.folder, labels_from(reviews, run.header.id, goldset.results)),
+                stale=[review for review in reviews if goldset.is_stale(review)],
+                disagreements=disagreements(goldset.current()),
+            )
+        )
+    return imported
+
+
+def _read(run: Run, files: Sequence[Path]) -> dict[str, dict[str, Review]]:
+    """By goldset and id."""
+    names, problems = {plan.goldset for plan in run.header.results}, []
+    by_goldset: defaultdict[str, dict[str, Review]] = defaultdict(dict)
+    for file in files:
+        try:
+            reviews = read_reviews(file)
+        except InputError as error:
+            problems += error.problems
+            continue
+        if not reviews:
+            problems.append(f"{shown(file)}: holds no review. Export it again after reviewing.")
+        for review in reviews:
+            if review.goldset not in names:
+                problems.append(
+                    f"{shown(file)}: has reviews of the goldset {review.goldset!r}, and the run "
+                    f"{run.header.id} is of {some(sorted(names)) or 'none'}. Name the run that was "
+                    f"reviewed{f', {review.run}' if review.run else ''}."
+                )
+            by_goldset[review.goldset][review.id] = review
+    refuse(problems)
+    return by_goldset
