@@ -1,14 +1,14 @@
 import json
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from _pytest.pytester import SysModulesSnapshot
 from harness import Project
 from hypothesis import HealthCheck, settings
 
-# pytester forgets the modules that a run imported, and numpy cannot be imported twice.
-import pytest_auditevals.plugin.coordinator  # noqa: F401
 from pytest_auditevals.cli.main import main
 
 settings.register_profile(
@@ -20,6 +20,25 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def keep_installed_modules(tmp_path_factory):
+    """pytester forgets each module that a run imported, and numpy or DuckDB cannot be imported twice."""
+    restore, temporary = SysModulesSnapshot.restore, str(tmp_path_factory.getbasetemp())
+
+    def forget_only_the_projects(snapshot):
+        kept = {
+            name: module
+            for name, module in sys.modules.items()
+            if name not in ("conftest", "cases") and temporary not in repr(getattr(module, "__spec__", ""))
+        }
+        restore(snapshot)
+        sys.modules.update(kept)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SysModulesSnapshot, "restore", forget_only_the_projects)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,10 @@ from pytest_auditevals.gate import breakdowns
 from pytest_auditevals.gate.judging import judge_bars
 from pytest_auditevals.gate.measurements import Tallies
 from pytest_auditevals.gate.provenance import provenance
+from pytest_auditevals.gate.scored import judge_figures
 from pytest_auditevals.gate.trials import OUTCOMES, Result
 from pytest_auditevals.gate.verdict import gate_objections, subset_reasons, verdict_of, worst
-from pytest_auditevals.record.header import FORMAT, Header
+from pytest_auditevals.record.header import FORMAT, Header, ScoredPlan
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.scoring.observations import METRICS
 from pytest_auditevals.stats.intervals import pass_hat_k
@@ -35,6 +36,8 @@ def summarize(run: Run, results: list[Result]) -> Summary:
     entries = [
         _result(header, each, attempts[each.plan.goldset, each.plan.system], problems) for each in results
     ]
+    measured = list(run.scored())
+    entries += [_scored(header, plan, measured, problems) for plan in header.scored]
     verdict = worst([entry["verdict"] for entry in entries] or [verdict_of(header, lost=bool(problems))])
     summary = {
         "format": FORMAT,
@@ -67,10 +70,7 @@ def _result(
     outcomes = Counter(trial.outcome for trial in result.trials)
     bars = [] if subset_reasons(header) else judge_bars(result, tallies)
     lost = bool(problems or outcomes["error"])
-    for bar in bars:
-        if lost and bar["verdict"] == "pass":
-            bar["verdict"] = "incomplete"
-    broken = list(dict.fromkeys(bar["name"] for bar in bars if bar["verdict"] == "fail"))
+    broken = _settle(bars, lost)
     failed = [t for t in result.trials if t.outcome in ("miss", "invalid") and not t.tolerated]
     reasons = (
         [f"{outcomes['error']} of {len(result.trials)} trials have no result"] if outcomes["error"] else []
@@ -86,7 +86,7 @@ def _result(
         "system": plan.system,
         "verdict": verdict_of(header, lost=lost, failed=bool(broken or failed), has_bars=bool(bars)),
         "reasons": reasons,
-        "tests": sorted(plan.items),
+        "tests": sorted(plan.items | plan.skipped),
         "assertions": sorted(
             {check.title for t in result.trials for check in t.checks if check.name != "assert"}
         ),
@@ -115,6 +115,44 @@ def _result(
         "cases": cases,
         "findings": findings,
     }
+
+
+def _scored(
+    header: Header, plan: ScoredPlan, lines: list[dict[str, Any]], problems: list[str]
+) -> dict[str, Any]:
+    own = [line for line in lines if line["test"] == plan.test]
+    last = [line for line in own if line["sitting"] == len(header.sittings)]
+    errors = [f"{line['cause']}: {line['detail']}" for line in last if line["outcome"] == "error"]
+    errors += [] if last else ["the test never ran"]
+    failed = [line["detail"] for line in own if line["outcome"] == "miss"]
+    # If the test ran more than once, its worst figures count.
+    judged = [(judge_figures(plan, line["figures"]), line) for line in reversed(own) if line.get("inputs")]
+    bars, line = max(
+        judged, key=lambda each: sum(bar["verdict"] == "fail" for bar in each[0]), default=([], dict[str, Any]())
+    )
+    bars, lost = [] if subset_reasons(header) else bars, bool(problems or errors)
+    broken = _settle(bars, lost)
+    return {
+        "kind": "scores",
+        "name": plan.name,
+        "verdict": verdict_of(header, lost=lost, failed=bool(broken or failed), has_bars=bool(bars)),
+        "reasons": [*errors, *failed, *([f"broken: {some(broken, 10)}"] if broken else [])],
+        "tests": [plan.test],
+        "not_tolerated": [{"outcome": "miss", "messages": [message]} for message in failed],
+        "metrics": line.get("figures", []),
+        "bars": bars,
+        "required": (plan.bars or {}).get("bars", []),
+        "bars_file": plan.bars_file,
+        **{key: line.get(key, []) for key in ("notes", "plots", "inputs")},
+    }
+
+
+def _settle(bars: list[dict[str, Any]], lost: bool) -> list[str]:
+    """No bar is met while a result is missing. Returns the names of those that are broken."""
+    for bar in bars:
+        if lost and bar["verdict"] == "pass":
+            bar["verdict"] = "incomplete"
+    return list(dict.fromkeys(bar["name"] for bar in bars if bar["verdict"] == "fail"))
 
 
 def _described(result: Result, failure_type: str) -> str:

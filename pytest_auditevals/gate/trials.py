@@ -76,10 +76,13 @@ def _score_result(
     result = Result(plan, goldset, Bars.model_validate(plan.bars or {}), [])
     bars = result.bars.of(plan.system)
     planned = Counter(
-        (case_id, repeat) for cases in plan.items.values() for case_id in cases for repeat in cases[case_id]
+        TrialId(plan.goldset, plan.system, case_id, repeat)
+        for cases in (*plan.items.values(), *plan.skipped.values())
+        for case_id in cases
+        for repeat in cases[case_id]
     )
     order = {case.id: i for i, case in enumerate(goldset.cases)}
-    ids = sorted(plan.trials(), key=lambda id: (order[id.case_id], id.repeat))
+    ids = sorted(planned, key=lambda id: (order[id.case_id], id.repeat))
     read = {id: Reply.from_data(replies[id]) for id in ids if id in replies}
     # A system that only has metrics of its own is not held to the built-in ones.
     has_answers = any(reply.answer for reply in read.values()) or any(
@@ -92,9 +95,7 @@ def _score_result(
     no_answer = Reply("error", knows_retrieval=knows_retrieval)
     for id in ids:
         case, reply, lines = goldset.by_id[id.case_id], read.get(id, NEVER_RUN), reported[id]
-        lost = (
-            len({line["item"] for line in lines if line["sitting"] == last}) < planned[id.case_id, id.repeat]
-        )
+        lost = len({line["item"] for line in lines if line["sitting"] == last}) < planned[id]
         outcome, cause, detail = _outcome(reply, lines, lost)
         checks = _checks(lines)
         marks = mark(goldset, case, reply if outcome in ("pass", "miss") and reply.answer else no_answer)

@@ -15,6 +15,7 @@ from pytest_auditevals.plugin.session import SESSION, Session
 
 if TYPE_CHECKING:
     from pytest_auditevals.goldset.model import Case
+    from pytest_auditevals.plugin.scored_fixture import Scored
     from pytest_auditevals.plugin.trial_fixture import Trial
 
 
@@ -34,6 +35,9 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers",
         "goldset(path, system=None): run the test for each case of the goldset at `path` (from the rootdir), "
         "each repeat and each system. Without a system, the test calls trial.run.",
+    )
+    config.addinivalue_line(
+        "markers", "scored(bars=None, name=None): judge what the `scored` fixture measures by this bars file."
     )
     config.stash[SESSION] = Session(config)
     config.pluginmanager.register(config.stash[SESSION], "auditevals-session")
@@ -55,3 +59,9 @@ def repeat(request: pytest.FixtureRequest) -> int:
 def trial(request: pytest.FixtureRequest) -> Trial:
     """One system's answer to one repeat of one case, and the assertions on it."""
     return request.config.stash[SESSION].items.open_trial(request.node)
+
+
+@pytest.fixture
+def scored(request: pytest.FixtureRequest) -> Scored:
+    """Measures a table of scores: `alerts`, `scores` and `leakage`."""
+    return request.config.stash[SESSION].items.open_scored(request.node)

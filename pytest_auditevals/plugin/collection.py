@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.goldset.model import Case
 from pytest_auditevals.plugin.project import Project, Suite
+from pytest_auditevals.record.header import ScoredPlan
 from pytest_auditevals.systems.config import SystemConfig
 
 _COPY = "__pytest_repeat_step_number"  # pytest-repeat's parameter. Its copies of an item are one trial.
@@ -46,12 +48,14 @@ class Selected(BaseModel):
     base: str | None
     own: bool
     items: dict[str, tuple[str, str, int]] = {}  # by node id: the test, the case and the repeat
+    skipped: dict[str, tuple[str, str, int]] = {}  # The same, for items that a marker skips on their own.
 
 
 class Selection(BaseModel):
     """What a process that collected tells the coordinator."""
 
     results: list[Selected]
+    scored: dict[str, ScoredPlan]  # by node id
     partial: list[str]
     problems: list[str]
     collection_failed: bool
@@ -74,6 +78,7 @@ class Collection:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.partial: list[str] = []
+        self.skipped: set[str] = set()  # node ids
         self._problems: list[str] = []
         self._suites: dict[str, Suite] = {}  # by the goldset's name
         self._users: dict[tuple[str, str], tuple[str, SystemConfig | None]] = {}
@@ -152,7 +157,10 @@ class Collection:
         kept: list[pytest.Item] = []
         for item in items:
             slot = find_slot(item)
-            here = slot is None or slot.case.id in own[slot.target.suite.goldset.name]
+            if slot:
+                here = slot.case.id in own[slot.target.suite.goldset.name]
+            else:
+                here = index == 1 or not item.get_closest_marker("scored")
             (kept if here else self._in_other_shards).append(item)
         items[:] = kept
         self.project.config.hook.pytest_deselected(items=self._in_other_shards)
@@ -165,22 +173,37 @@ class Collection:
     ) -> Selection:
         """`reports` are of all that was collected, and `lost` the goldset tests' files that were not."""
         results: dict[tuple[str, str], Selected] = {}
+        scored: dict[str, ScoredPlan] = {}
         skipped = [file.nodeid for file, outcome in lost if outcome == "skipped"]
+        self.skipped = {item.nodeid for item in session.items if _is_eval(item) and _skipped_by_marker(item)}
+        running = {
+            name_of_test(item)
+            for item in ((*session.items, *self._in_other_shards) if self.skipped else ())
+            if find_slot(item) and not _skipped_by_marker(item)
+        }
         for item in session.items:
-            if (slot := find_slot(item)) is None:
-                self._check_unmarked(item)
-            elif _skipped_by_marker(item):
-                skipped.append(name_of_test(item))
-            else:
+            slot = find_slot(item)
+            if item.nodeid in self.skipped and not (slot and name_of_test(item) in running):
+                skipped.append(name_of_test(item) if slot else item.nodeid)
+            elif slot:
                 self._add(results, item, slot)
+            elif item.get_closest_marker("scored"):
+                scored |= self._scored(item)
+            else:
+                self._check_unmarked(item)
         self.partial = self._partial(session, reports, skipped)
         self._check_bars_used()
+        # Plugins shuffle items. Systems keep the order in which they were named, which `compare` goes by.
+        named = {key: i for i, key in enumerate(self._users)}
         return Selection(
-            results=list(results.values()),
+            results=[
+                results[key] for key in sorted(results, key=lambda key: (named.get(key, len(named)), key))
+            ],
+            scored=dict(sorted(scored.items())),
             partial=self.partial,
             problems=self._problems,
             collection_failed=any(report.failed for report in reports),
-            relevant=bool(results or skipped or lost or self._problems),
+            relevant=bool(results or scored or skipped or lost or self._problems),
         )
 
     def _check_unmarked(self, item: pytest.Item) -> None:
@@ -201,14 +224,19 @@ class Collection:
                 base=target.base,
                 own=not target.system,
             )
-        results[suite.path, system].items[item.nodeid] = (test, slot.case.id, slot.repeat)
+        selected = results[suite.path, system]
+        (selected.skipped if item.nodeid in self.skipped else selected.items)[item.nodeid] = (
+            test,
+            slot.case.id,
+            slot.repeat,
+        )
 
     def _partial(
         self, session: pytest.Session, reports: list[pytest.CollectReport], skipped: list[str]
     ) -> list[str]:
         options, reasons = self.project.options, []
         kept = {_key(item) for item in (*session.items, *self._in_other_shards)}
-        if left_out := {_key(item) for item in _every_item(reports) if self.is_eval(item)} - kept:
+        if left_out := {_key(item) for item in _every_item(reports) if _is_eval(item)} - kept:
             reasons.append(f"{len(left_out)} goldset items were deselected")
         elif self.project.config.getoption("lf", False):  # It drops whole files unseen.
             reasons.append("--lf chose the tests")
@@ -222,8 +250,23 @@ class Collection:
             if suite.repeats < suite.bars.repeats
         ]
 
-    def is_eval(self, item: pytest.Item) -> bool:
-        return find_slot(item) is not None
+    def _scored(self, item: pytest.Item) -> dict[str, ScoredPlan]:
+        (marker, *_), test = item.iter_markers("scored"), "::".join(_key(item))
+        try:
+            bars, name = _scored_arguments(*marker.args, **marker.kwargs)
+        except TypeError:
+            self._problems.append(f'{test}: write the marker as @pytest.mark.scored(bars="bars.yaml").')
+            return {}
+        bars_file = self.project.relative(Path(bars)) if bars else ""
+        return {
+            item.nodeid: ScoredPlan(
+                test=test,
+                name=name + item.name.removeprefix(getattr(item, "originalname", item.name))
+                if name
+                else test,
+                bars_file=bars_file,
+            )
+        }
 
     def _check_bars_used(self) -> None:
         bars = self.project.options.bars
@@ -241,6 +284,14 @@ def _marker_arguments(path: Any, system: Any = None) -> tuple[Any, list[str]]:
     if not all(isinstance(name, str) and name for name in named) or (system is not None and not named):
         raise TypeError
     return os.fspath(path), named
+
+
+def _scored_arguments(bars: Any = "", *, name: str = "") -> tuple[str, str]:
+    return os.fspath(bars), str(name)
+
+
+def _is_eval(item: pytest.Item) -> bool:
+    return bool(find_slot(item) or item.get_closest_marker("scored"))
 
 
 def _key(item: pytest.Item) -> tuple[str, str]:

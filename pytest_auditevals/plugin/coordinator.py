@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from pytest_auditevals.errors import InputError
+from pytest_auditevals.evidence.lock import lock_differences
 from pytest_auditevals.files.text import printable, shown
 from pytest_auditevals.files.writing import Log
 from pytest_auditevals.gate.summary import Summary, summarize
@@ -18,14 +19,15 @@ from pytest_auditevals.gate.verdict import failed
 from pytest_auditevals.plugin.collection import Selection
 from pytest_auditevals.plugin.dispatching import Dispatching
 from pytest_auditevals.plugin.options import asks_for_a_run, only_looking
-from pytest_auditevals.plugin.planning import plan_results
+from pytest_auditevals.plugin.planning import plan_results, plan_scored
 from pytest_auditevals.plugin.project import Project
 from pytest_auditevals.record.header import Header
 from pytest_auditevals.record.provenance import new_sitting
-from pytest_auditevals.record.run import NOTES, REPORT, RESULTS, Run, new_run_id
+from pytest_auditevals.record.run import NOTES, REPORT, RESULTS, SCORED, Run, new_run_id
 from pytest_auditevals.report.junit import add_to_junit
 from pytest_auditevals.report.outputs import close_run
 from pytest_auditevals.report.terminal import Line, summary_lines
+from pytest_auditevals.scoring.checks import Check, Miss
 from pytest_auditevals.systems.reply import TrialId
 from pytest_auditevals.systems.secrets import Redactor
 
@@ -38,7 +40,7 @@ class Coordinator:
         self.dispatching = Dispatching(project)
         self._selection = ""
         self._run: Run | None = None
-        self._items: dict[str, tuple[str, TrialId]] = {}  # by node id: the test and the trial
+        self._items: dict[str, dict[str, Any]] = {}  # by node id: the test, and its trial if it has one
         self._logs: dict[str, Log] = {}
         self._redact = Redactor()
         self._misuse = self._broken = ""
@@ -62,7 +64,7 @@ class Coordinator:
             return
         self._selection, project = selected, self._project
         selection = Selection.model_validate_json(selected)
-        plans = plan_results(project, selection)
+        plans, scored = plan_results(project, selection), plan_scored(project, selection)
         if only_looking(self._config) or not (selection.relevant or asks_for_a_run(self._config)):
             return
         command = [self._redact(str(arg)) for arg in self._config.invocation_params.args]
@@ -70,6 +72,7 @@ class Coordinator:
             id=new_run_id(),
             options=project.options,
             results=plans,
+            scored=scored,
             partial=selection.partial,
             sittings=[new_sitting(project.root, command)],
             replay_of=project.earlier.header.id
@@ -81,8 +84,12 @@ class Coordinator:
             self._write(NOTES, {"problem": "collection failed, so no call was made"})
         for result in selection.results:
             goldset = project.suite(result.path).goldset.name
-            for nodeid, (test, case_id, repeat) in result.items.items():
-                self._items[nodeid] = test, TrialId(goldset, result.system, case_id, repeat)
+            for nodeid, (test, case_id, repeat) in (result.items | result.skipped).items():
+                self._items[nodeid] = {
+                    "test": test,
+                    "trial": TrialId(goldset, result.system, case_id, repeat),
+                }
+        self._items |= {nodeid: {"test": plan.test} for nodeid, plan in selection.scored.items()}
 
     def _write(self, name: str, line: dict[str, Any]) -> None:
         if self._run is None:
@@ -106,10 +113,10 @@ class Coordinator:
             return
         else:
             line = _unreported(report)
-        test, trial = self._items[report.nodeid]
+        about = self._items[report.nodeid]
         if line.pop("misuse", False):
-            self._misuse = f"{test}: {line['detail']}"
-        self._write(RESULTS, {"item": report.nodeid, "test": test, "trial": trial, **line})
+            self._misuse = f"{about['test']}: {line['detail']}"
+        self._write(RESULTS if "trial" in about else SCORED, {"item": report.nodeid, **about, **line})
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, tuple[str, Any]] | None:
@@ -141,10 +148,15 @@ class Coordinator:
     def _close(self, run: Run) -> None:
         if self._broken:
             self._write(NOTES, {"problem": self._broken})
-        for log in self._logs.values():
-            log.close()
         self.results = score_run(run)
         self.summary = summarize(run, self.results)
+        if run.header.options.gate and (
+            differences := lock_differences(self._project.root, self.summary, self.results)
+        ):
+            self._write(NOTES, {"lock": differences})
+            self.summary = summarize(run, self.results)
+        for log in self._logs.values():
+            log.close()
         self._lines = summary_lines(self.summary, verbose=self._config.get_verbosity() > 0)
         json_copy, report_copy = map(self._project.typed_path, ("audit_json", "audit_report"))
         close_run(run, self.summary, self.results, json_copy=json_copy, report_copy=report_copy)
@@ -216,6 +228,7 @@ def _unreported(report: pytest.TestReport) -> dict[str, Any]:
     if report.skipped:
         return {"outcome": "error", "cause": "skipped", "detail": detail}
     if report.when == "call":
-        return {"outcome": "miss", "checks": [["assert", {}, [[f"A subtest failed: {detail}", [], ""]]]]}
+        failure = Check("assert", {}, (Miss(f"A subtest failed: {detail}"),))
+        return {"outcome": "miss", "detail": failure.misses[0].message, "checks": [failure.to_data()]}
     cause = {"setup": "set-up failed", "teardown": "teardown failed"}.get(report.when, "worker crashed")
     return {"outcome": "error", "cause": cause, "detail": detail}

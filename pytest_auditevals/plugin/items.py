@@ -11,6 +11,7 @@ from pytest_auditevals.gate.bars import Bar, tolerating_bars, trial_observations
 from pytest_auditevals.plugin.collection import Collection, find_slot, name_of_test
 from pytest_auditevals.plugin.link import Ask
 from pytest_auditevals.plugin.own_system import OwnSystem
+from pytest_auditevals.plugin.scored_fixture import Scored
 from pytest_auditevals.plugin.trial_fixture import Ended, GoldsetFacts, State, Trial
 from pytest_auditevals.scoring.checks import Check, Miss
 from pytest_auditevals.scoring.observations import observe
@@ -18,7 +19,8 @@ from pytest_auditevals.systems.reply import STOPPED, TrialId
 from pytest_auditevals.systems.secrets import Redactor
 
 _STATE = pytest.StashKey[State]()
-_CALLED = pytest.StashKey[State]()
+_CALLED = pytest.StashKey[bool]()
+_SCORED = pytest.StashKey[Scored]()
 _NO_ASSERTION = "call trial.assert_status(), or another assertion that this goldset's labels can fail"
 
 
@@ -44,31 +46,42 @@ class Items:
             )
         return item.stash[_STATE]
 
+    def open_scored(self, item: pytest.Item) -> Scored:
+        if not item.get_closest_marker("scored"):
+            pytest.fail("The fixture scored needs @pytest.mark.scored on the test.", pytrace=False)
+        item.stash[_SCORED] = Scored(self._collection.project.root)
+        return item.stash[_SCORED]
+
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if item.nodeid in self._collection.skipped:  # No answer is coming, whatever its condition says now.
+            pytest.skip("its skip marker held when it was collected")
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, object, object]:
-        if find_slot(item) is None:
-            return (yield)
         try:
             return (yield)
         except Ended:
             return None  # Its report is written below. A traceback would take longer than the trial.
         finally:
-            item.stash[_CALLED] = self._state(item)  # Subtests make reports too, but before this.
+            item.stash[_CALLED] = True  # Subtests make reports too, but before this.
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # Outermost, so that xfail cannot undo it.
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if state := item.stash.get(_CALLED, None):
-            del item.stash[_CALLED]
-            state.closed = True
-            self._conclude(item, state, call.excinfo and call.excinfo.value, report)
+        if item.stash.get(_CALLED, False):
+            item.stash[_CALLED], raised = False, call.excinfo and call.excinfo.value
+            if find_slot(item):
+                self._conclude(item, self._state(item), raised, report)
+            elif item.get_closest_marker("scored"):
+                _conclude_scored(item.stash.get(_SCORED, None), raised, report)
         elif call.when == "teardown" and _STATE in item.stash:
             del item.stash[_STATE]  # A rerun starts afresh.
         return report
 
     def _conclude(self, item: pytest.Item, state: State, raised: BaseException | None, report: Any) -> None:
+        state.closed = True
         outcome, cause, detail = _outcome(state, raised)
         line = {"outcome": outcome, "checks": [check.to_data() for check in state.checks]}
         line |= {"cause": cause, "detail": detail} if cause else {}
@@ -101,24 +114,47 @@ class Items:
         return tolerating_bars(bars, case, state.checks, seen, invalid=outcome == "invalid")
 
 
-def _outcome(state: State, raised: BaseException | None) -> tuple[str, str, str]:
-    """The item's outcome, with its cause and detail. A plain `assert` that failed is added to the checks."""
-    reply = state.reply
-    said = Redactor()(f"{raised}".strip()[:500]) if raised else ""
-    if state.misuse:
-        return "error", "usage", state.misuse
-    if reply and reply.state == "error":
-        return "error", reply.cause, reply.detail
+def _conclude_scored(scored: Scored | None, raised: BaseException | None, report: Any) -> None:
+    outcome, cause, detail = _raised(raised)
+    if outcome == "pass" and not (scored and scored.measured["inputs"]):
+        outcome, cause, detail = (
+            "error",
+            "nothing measured",
+            "call scored.alerts, scored.scores or scored.leakage",
+        )
+        report.outcome, report.longrepr = "failed", f"Error ({cause}): {detail}"
+    report.auditevals = json.dumps(
+        {"outcome": outcome, "cause": cause, "detail": detail, **(scored.measured if scored else {})}
+    )
+
+
+def _raised(raised: BaseException | None) -> tuple[str, str, str]:
+    """What the test's own code says: an outcome, with its cause and detail."""
+    if raised is None:
+        return "pass", "", ""
+    said = Redactor()(str(raised).strip())[:500]
     if isinstance(raised, pytest.skip.Exception | pytest.xfail.Exception):
         return "error", "skipped", said
     if isinstance(raised, pytest.fail.Exception) and said.startswith("Timeout"):  # pytest-timeout's
         return "error", "time-out", said
     if isinstance(raised, AssertionError | pytest.fail.Exception):
-        state.checks.append(Check("assert", {}, (Miss(f"The test's own assertion failed: {said}"),)))
-    elif raised:
-        return "error", "test crashed", f"{type(raised).__name__}: {said}"
+        return "miss", "", f"The test's own assertion failed: {said}"
+    return "error", "test crashed", f"{type(raised).__name__}: {said}"
+
+
+def _outcome(state: State, raised: BaseException | None) -> tuple[str, str, str]:
+    """The item's outcome, with its cause and detail. A plain `assert` that failed is added to the checks."""
+    reply, own = state.reply, _raised(raised)
+    if state.misuse:
+        return "error", "usage", state.misuse
+    if reply and reply.state == "error":
+        return "error", reply.cause, reply.detail
+    if own[0] == "error":
+        return own
+    if own[0] == "miss":
+        state.checks.append(Check("assert", {}, (Miss(own[2]),)))
     if reply and (reply.state == "invalid" or state.unusable):
         return "invalid", reply.cause, reply.detail
-    if reply is None or not state.checks:
-        return "error", "no assertion", _NO_ASSERTION
-    return "miss" if any(check.misses for check in state.checks) else "pass", "", ""
+    if any(check.misses for check in state.checks):
+        return "miss", "", ""
+    return ("pass", "", "") if state.checks else ("error", "no assertion", _NO_ASSERTION)

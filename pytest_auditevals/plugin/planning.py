@@ -2,10 +2,13 @@
 
 from pytest_auditevals.errors import InputError, refuse
 from pytest_auditevals.files.hashing import sha256
+from pytest_auditevals.files.settings import read_settings
+from pytest_auditevals.gate.bars import Bars
 from pytest_auditevals.gate.precheck import check_bars
+from pytest_auditevals.gate.scored import check_scored_bars
 from pytest_auditevals.plugin.collection import Selected, Selection
 from pytest_auditevals.plugin.project import Project, Suite
-from pytest_auditevals.record.header import ResultPlan
+from pytest_auditevals.record.header import ResultPlan, ScoredPlan
 
 
 def plan_results(project: Project, selection: Selection) -> list[ResultPlan]:
@@ -23,8 +26,7 @@ def plan_results(project: Project, selection: Selection) -> list[ResultPlan]:
         except InputError as error:
             problems += error.problems
     refuse(problems)
-    # Plugins shuffle items. The summary's order must not depend on that.
-    return sorted(plans, key=lambda plan: plan.goldset)
+    return plans
 
 
 def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
@@ -39,9 +41,6 @@ def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
             raise InputError(
                 f"--audit-max-cost cannot limit {system}, which makes its own calls. Leave out one."
             )
-    items: dict[str, dict[str, list[int]]] = {}
-    for test, case_id, repeat in selected.items.values():
-        items.setdefault(test, {}).setdefault(case_id, []).append(repeat)
     return ResultPlan(
         goldset=goldset.name,
         system=system,
@@ -53,5 +52,24 @@ def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
         bars=suite.bars.to_data() if suite.bars_file else None,
         bars_file=suite.bars_path,
         repeats=suite.repeats,
-        items=items,
+        items=_by_test(selected.items),
+        skipped=_by_test(selected.skipped),
     )
+
+
+def _by_test(items: dict[str, tuple[str, str, int]]) -> dict[str, dict[str, list[int]]]:
+    by_test: dict[str, dict[str, list[int]]] = {}
+    for test, case_id, repeat in items.values():
+        by_test.setdefault(test, {}).setdefault(case_id, []).append(repeat)
+    return by_test
+
+
+def plan_scored(project: Project, selection: Selection) -> list[ScoredPlan]:
+    plans = list(selection.scored.values())
+    for plan in plans:
+        if sum(other.name == plan.name for other in plans) > 1:
+            raise InputError(f"{plan.test}: another scored test is named {plan.name!r} too. Rename one.")
+        if plan.bars_file:
+            check_scored_bars(file := read_settings(project.root / plan.bars_file))
+            plan.bars = file.validate(Bars).to_data()
+    return plans

@@ -7,6 +7,7 @@ the pytest process, or in xdist's controller. `link.py` joins them.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Generator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -78,20 +79,19 @@ class Session:
         report = yield
         self._collected.append(report)
         unread = not report.passed and isinstance(collector, pytest.Module) and collector.path.is_file()
-        if unread and b"mark.goldset" in collector.path.read_bytes():
+        if unread and re.search(rb"mark\.(goldset|scored)\b", collector.path.read_bytes()):
             self._lost.append((collector, report.outcome))
         return report
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        if "collection" in vars(self):
+        if "collection" in vars(self) or asks_for_a_run(self.config):
             self.collection.keep_shard(items)
 
     @pytest.hookimpl(tryfirst=True)  # Before xdist tells the controller that the worker is ready.
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        marked = "collection" in vars(self) or any(
-            item.get_closest_marker("goldset") for item in session.items
-        )
+        markers = (marker.name for item in session.items for marker in item.iter_markers())
+        marked = "collection" in vars(self) or not {"goldset", "scored"}.isdisjoint(markers)
         if not (marked or self._lost or asks_for_a_run(self.config)):
             return
         selection = self.collection.select(session, self._collected, self._lost)

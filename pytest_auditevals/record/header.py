@@ -43,10 +43,12 @@ class ResultPlan(_Recorded):
     repeats: int
     # By test and case, the repeats that were selected. pytest-repeat's copies are listed again.
     items: dict[str, dict[str, list[int]]]
+    skipped: dict[str, dict[str, list[int]]] = {}  # The same, for items skipped on their own: errors.
     # What stood beside the goldset when the run began: its signature, its judges' grades, its test uses.
     standing: dict[str, Any] = {}
 
     def trials(self) -> Iterator[TrialId]:
+        """Those that need an answer."""
         planned = (
             (case_id, repeat)
             for cases in self.items.values()

@@ -20,8 +20,9 @@ from pytest_auditevals.record.header import FORMAT, Header, ResultPlan
 from pytest_auditevals.systems.reply import TrialId
 
 RUNS = Path(".auditevals", "runs")
-# The coordinator writes the first four, and the dispatcher the next two.
+# The dispatcher writes attempts and replies, and the coordinator the rest.
 HEADER, RESULTS, NOTES, SEAL = "run.json", "results.jsonl", "notes.jsonl", "seal.json"
+SCORED = "scored.jsonl"
 ATTEMPTS, REPLIES = "attempts.jsonl", "replies.jsonl"
 SUMMARY, REPORT = "summary.json", "report.html"
 INPUTS = "inputs"
@@ -91,6 +92,10 @@ class Run:
     def results(self) -> Iterator[dict[str, Any]]:
         """A line for each execution of each item."""
         return read_log(self.folder / RESULTS)
+
+    def scored(self) -> Iterator[dict[str, Any]]:
+        """A line for each execution of each test that measures scores."""
+        return read_log(self.folder / SCORED)
 
     def notes(self) -> list[dict[str, Any]]:
         """What the last sitting said of the whole run: a `problem`, or differences from the `lock`."""

@@ -23,6 +23,9 @@ def write_junit(path: Path, summary: Summary, results: list[Result]) -> None:
     """For a run that no one pytest process saw whole: a test case for each trial."""
     root = ET.Element("testsuites")
     suite = ET.SubElement(root, "testsuite", name="pytest", tests="0", errors="0", failures="0", skipped="0")
+    for entry in (each for each in summary["results"] if each["kind"] == "scores"):
+        problem = "error" if entry["verdict"] == "incomplete" else "failure" if entry["not_tolerated"] else ""
+        _add_case(suite, "auditevals.scored", entry["name"], problem, entry["reasons"])
     for result in results:
         for trial in result.trials:
             problem = (

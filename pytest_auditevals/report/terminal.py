@@ -107,9 +107,13 @@ def _bars(bars: list[dict[str, Any]], verbose: bool) -> Iterator[Line]:
     for line, (_, bar) in zip(lines, rows, strict=True):
         yield f"  {line}", _COLOURS[bar["verdict"]]
         if bar["verdict"] == "fail":
-            judges = [reason for reason in bar["reasons"] if "judge" in reason]
+            odd = [
+                reason
+                for reason in bar["reasons"]
+                if not reason.startswith(("the value", "the lower", "the upper")) and not reason[0].isdigit()
+            ]
             missed = words.bar_failure(bar)[1 : None if verbose else 3]
-            yield from ((f"          {_clip(each, 150, tail=22)}", "") for each in judges + missed)
+            yield from ((f"          {_clip(each, 150, tail=22)}", "") for each in odd + missed)
 
 
 def _rates(result: dict[str, Any]) -> list[str]:

@@ -1,0 +1,117 @@
+"""Mistakes are refused with a remedy, before any call. Other suites are left alone."""
+
+import sys
+
+import pytest
+from harness import TEST
+
+BAD_BARS = {
+    "metric: recal, at_least: 0.5": "Did you mean 'recall'?",
+    "metric: recall, where: {severity: critcal}, max_misses: 0": "Did you mean 'critical'?",
+    "metric: recall, where: {severty: critical}, max_misses: 0": "Did you mean 'severity'?",
+    "metric: recall, where: {severity: minor, failure_type: missing_control}, max_misses: 0": "selects none",
+    "metric: recall, where: {amount: {above: 25}}, max_misses: 0": "amount is blank",
+    "metric: recall, per: failure_typ, at_least: 0.5": "Did you mean 'failure_type'?",
+    "metric: recall, at_least: 80": "Write 0.8 or 80%",
+    "metric: false_alarm_rate, at_least: 0.1": "Use at_most",
+    "metric: recall, at_least: 0.9, confidence: 0.95": "even a perfect run",
+    "metric: recall, at_least: 0.9, systems: [scriptd]": "Did you mean 'scripted'?",
+}
+
+
+def test_one_error_lists_every_bad_bar_with_its_line(project, mode):
+    project.bars(*BAD_BARS)
+    ran = project.run(*mode)
+    assert ran.status == 4 and project.calls == [] and "Traceback" not in ran.out
+    for number, remedy in enumerate(BAD_BARS.values(), 3):
+        assert any(f"bars.yaml:{number}:" in line and remedy in line for line in ran.out.splitlines()), remedy
+
+
+def test_a_bar_that_a_worse_system_could_meet_needs_company(project):
+    project.bars("metric: flake_rate, at_most: 0.1")
+    assert "Add a bar on pass_rate or recall" in project.run().out
+
+
+def test_a_broken_goldset_is_one_usage_error(project, mode):
+    project.append("gold/eval_verification.csv", "A,nine,,verifed,REG-4,,,,\n")
+    ran = project.run(*mode)
+    assert ran.status == 4 and project.calls == [] and not (project.path / ".auditevals").exists()
+    assert ran.out.count("Did you mean 'verified'?") == 1 and "is also at" in ran.out
+
+
+def test_a_misspelt_filter_in_an_assertion_is_a_usage_error(project, mode):
+    project.bars("metric: pass_rate, at_least: 0")
+    project.tests(TEST + "    trial.assert_zero_miss(severity='critcal')\n")
+    ran = project.run(*mode)
+    assert (ran.status, ran.verdict) == (4, "incomplete") and "Did you mean 'critical'?" in ran.out
+
+
+UNITTEST = """
+import unittest
+@pytest.mark.goldset("gold", system="scripted")
+class TestOld(unittest.TestCase):
+    def test_it(self):
+        pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "args", "message"),
+    [
+        (UNITTEST, ("--ignore=cases/test_it.py",), "not on a unittest class"),
+        (TEST, (), "Put those tests in one file"),
+        (TEST.replace("system=", "sytem="), (), "write the marker as"),
+        (TEST.replace('"gold"', '"silver"'), (), "silver"),
+        ("", ("--audit-system=scriptd",), "Did you mean 'scripted'?"),
+        ("", ("--repeats=0",), "1 or more"),
+        ("", ("--audit-shard=3/2",), "I from 1 to N"),
+        ("", ("--audit-bars=nowhere.yaml",), "nowhere.yaml"),
+        ("", ("--audit-replay=latest",), "there is no run"),
+        ("", ("--audit-run-dir=gold",), "never written over"),
+    ],
+)
+def test_misuse_is_refused(project, source, args, message):
+    project.tests(source, "test_second.py")
+    ran = project.run(*args)
+    assert ran.status == 4 and message in ran.out and project.calls == []
+
+
+def test_bars_in_a_goldsets_folder_apply_to_it_alone(project):
+    project.write("other/manifest.yaml", "provenance: fixture\n")
+    project.write("other/eval_verification.csv", "case_id,text,expected_status\nC,Some text,verified\n")
+    project.tests(TEST + TEST.replace('"gold"', '"other"').replace("test_it", "test_other"))
+    for name in ("gold/strict.yaml", "everywhere.yaml"):
+        project.write(name, "bars: [{metric: pass_rate, at_least: 1}]")
+    for name, verdicts in [("gold/strict.yaml", ["pass", "none"]), ("everywhere.yaml", ["pass", "pass"])]:
+        assert [
+            each["verdict"] for each in project.run(f"--audit-bars={name}").summary["results"]
+        ] == verdicts
+
+
+def test_a_suite_keeps_its_own_repeats_option(project, mode):
+    project.write(
+        "conftest.py", "def pytest_addoption(parser):\n    parser.addoption('--repeats', type=int)\n"
+    )
+    project.tests(TEST + "def test_own(pytestconfig):\n    assert pytestconfig.getoption('repeats') == 5\n")
+    ran = project.run("--repeats", "5", "--audit-repeats=2", *mode)
+    assert (ran.status, ran.result["trials"]["planned"]) == (0, 8)
+
+
+def test_an_unrelated_suite_gets_no_output_no_file_and_no_heavy_import(pytester, mode):
+    pytester.makepyfile("""
+        import sys
+        def test_plain():
+            assert "pytest_auditevals.plugin" in sys.modules
+            assert not {"pydantic", "yaml", "numpy", "pytest_auditevals.plugin.collection"} & set(sys.modules)
+        """)
+    others = [f"-pno:{name}" for name in ("randomly", "hypothesispytest", "anyio", "html", "asyncio")]
+    done = pytester.run(sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", *others, *mode)
+    assert done.ret == 0 and "auditevals" not in done.stdout.str() + done.stderr.str()
+    assert not list(pytester.path.glob(".audit*"))
+
+
+def test_workers_import_no_sdk_pandas_or_scipy(project):
+    check = "    assert not {'scipy', 'pandas', 'openai', 'anthropic'} & set(__import__('sys').modules)\n"
+    project.bars("metric: pass_rate, at_least: 0.3, confidence: 0.9")
+    project.tests(TEST + check)
+    assert project.run("-n", "1").verdict == "pass"
