@@ -1,24 +1,33 @@
 """Tables as people save them. Every cell stays text."""
 
 import csv
-import io
 import re
-from collections.abc import Collection, Iterator, Mapping
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from pytest_auditevals.errors import InputError, nearest
-from pytest_auditevals.files.text import MAX_FILE_BYTES, read_text, shown
+from pytest_auditevals.errors import InputError, nearest, refuse, some
+from pytest_auditevals.files.cell_formats import Shown
+from pytest_auditevals.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LINES, MAX_ROWS
+from pytest_auditevals.files.text import read_text, shown
+from pytest_auditevals.files.workbook import Workbook, is_workbook
 
 _DELIMITERS = ",;\t"
 _HEADER_WITHIN = 30
+_TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum):?", re.IGNORECASE)
+_FIGURE = re.compile(r"[\W\d]*")
+
+Record = tuple[int, list[str]]  # the line that a row starts on, and its cells
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     place: str  # "file:line", to open a message with
-    cells: dict[str, str]
+    cells: dict[str, str]  # under every column of the table
+    line: int = 0  # where the row starts; in a workbook, its number
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -30,71 +39,220 @@ class Table:
     columns: list[str]
     rows: list[Row]
     problems: list[str]  # rows that could not be read; the caller must refuse them with its own
+    header: list[str]  # the column at each position, blank where there is no header
+    header_line: int
+    delimiter: str  # blank in a workbook
 
 
 def column_name(header: str) -> str:
     """`Expected Status` and `expected-status` are both `expected_status`."""
-    return re.sub(r"[\W_]+", "_", header.casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", header.casefold()).strip("_") or header.strip()
 
 
-def read_table(path: Path, required: Collection[str], rename: Mapping[str, str] | None = None) -> Table:
-    """Read the table whose header holds the `required` columns. `rename` maps our names to the file's."""
-    ours = {column_name(theirs): name for name, theirs in (rename or {}).items()}
-    text, file = read_text(path), shown(path)
-    csv.field_size_limit(MAX_FILE_BYTES)
-    candidates = [
-        (delimiter, line, [ours.get(name := column_name(cell), name) for cell in cells])
-        for delimiter in _DELIMITERS
-        for line, cells in islice(_records(text, delimiter, file, []), _HEADER_WITHIN)
-    ]
-    if not candidates:
-        raise InputError(f"{file}: is empty. It needs a header with: {', '.join(required)}.")
-    delimiter, header_line, columns = max(
-        candidates, key=lambda found: (len(set(required) & set(found[2])), -found[1], len(found[2]))
-    )
-    place = f"{file}:{header_line}"
-    _check_header(place, columns, required)
-    table = Table(place, [name for name in columns if name], [], [])
-    for line, cells in _records(text, delimiter, file, table.problems):
-        if line <= header_line:
-            continue
-        if stray := [cell for i, cell in enumerate(cells) if cell and (i >= len(columns) or not columns[i])]:
-            table.problems.append(
-                f"{file}:{line}: {stray[0][:40]!r} is under no column. Put quotes around a cell that "
-                f"holds {delimiter!r}, or give the column a header."
+def read_table(
+    path: Path,
+    required: Collection[str],
+    rename: Mapping[str, str] | None = None,
+    *,
+    optional: Collection[str] = (),
+) -> Table:
+    """Read the table whose header holds the `required` columns. `rename` maps our names to the file's.
+
+    Of a workbook, that is the one tab with such a header.
+    """
+    reader = TableReader(required, optional, rename)
+    if not is_workbook(path):
+        return reader.from_csv(path)
+    book = Workbook(path)
+    fitting = [tab for tab in book.tabs if reader.fits(book, tab)]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{shown(path)}: the table could be on the tabs {some(fitting)}. Save one as a file of its own."
+        )
+    return reader.from_tab(book, (fitting or book.tabs)[0])
+
+
+class TableReader:
+    """Finds a header by the columns that it should have, and reads the rows under it."""
+
+    def __init__(
+        self,
+        required: Collection[str],
+        optional: Collection[str] = (),
+        rename: Mapping[str, str] | None = None,
+    ) -> None:
+        self._required, self._known = list(required), {*required, *optional}
+        self._rename = rename or {}
+        self._ours = {column_name(theirs): name for name, theirs in self._rename.items()}
+
+    def from_csv(self, path: Path) -> Table:
+        text, file, problems = read_text(path), shown(path), list[str]()
+        if text.count("\n") > MAX_LINES or max(map(text.count, _DELIMITERS)) > MAX_CELLS:
+            raise _too_large(file)
+        heads = {each: list(islice(_records(text, each, file, []), _HEADER_WITHIN)) for each in _DELIMITERS}
+        delimiter = max(heads, key=lambda each: max(map(self._likeness, heads[each]), default=()))
+        if not any(heads.values()) and '"' in text:
+            raise InputError(f"{file}:1: a quote is not closed. Close it.")
+        return self._table(file, _records(text, delimiter, file, problems), delimiter, problems)
+
+    def from_tab(self, book: Workbook, tab: str) -> Table:
+        problems: list[str] = []
+        return self._table(book.name(tab), _tidied(book.records(tab, problems)), "", problems)
+
+    def fits(self, book: Workbook, tab: str) -> bool:
+        head = islice(_tidied(book.records(tab, [])), _HEADER_WITHIN)
+        return any(set(self._required) <= set(self._names(cells)) for _, cells in head)
+
+    def _names(self, cells: list[str]) -> list[str]:
+        # A long cell is no header, and not worth the time.
+        return [self._ours.get(name := column_name(cell[:1000]), name) for cell in cells[: MAX_COLUMNS + 1]]
+
+    def _likeness(self, record: Record) -> tuple[int, ...]:
+        """How much a row looks like the header. A title has fewer of our columns, or else fewer cells."""
+        line, cells = record
+        names = set(self._names(cells)) - {""}
+        return len(names & self._known), len(names) > 1, -line, len(names)
+
+    def _table(self, file: str, records: Iterator[Record], delimiter: str, problems: list[str]) -> Table:
+        head = list(islice(records, _HEADER_WITHIN))
+        if not head:
+            raise InputError(*problems, f"{file}: is empty. It needs a header with: {some(self._required)}.")
+        at = max(range(len(head)), key=lambda i: self._likeness(head[i]))
+        line, typed = head[at]
+        if any(typed[MAX_COLUMNS:]):
+            raise _too_large(file)
+        header, place = self._names(typed), f"{file}:{line}"
+        while header and not header[-1]:
+            header.pop()
+        self._check_header(place, header, problems)
+        table = Table(place, [name for name in header if name], [], problems, header, line, delimiter)
+        if at and _is_row_above(head[at - 1], table):
+            problems.append(
+                f"{file}:{head[at - 1][0]}: this row is above the header, and would not be read. Move it "
+                "below, or, if it is a title, leave an empty row under it."
             )
-        else:
-            named = {name: cell for name, cell in zip(columns, cells, strict=False) if name}
-            table.rows.append(Row(f"{file}:{line}", named))
-    return table
+        for part in (head[at + 1 :], records):
+            self._add_rows(table, file, part)
+        if table.rows and _is_total(last := table.rows[-1]):
+            problems.append(f"{last.place}: this row is a total, and would count as data. Remove it.")
+            table.rows.pop()
+        return table
+
+    def _check_header(self, place: str, header: list[str], earlier: list[str]) -> None:
+        problems = [
+            f"{place}: the column {name!r} is there twice. Rename or remove one."
+            for name, count in Counter(header).items()
+            if name and count > 1
+        ]
+        for name in self._required:
+            if name not in header:
+                wanted = self._rename.get(name, name)
+                close = nearest(wanted, set(header) - self._known)
+                remedy = f"Rename {close!r} to it." if close else "Add it to the header."
+                problems.append(f"{place}: there is no column {wanted!r}. {remedy}")
+        refuse(problems and earlier + problems)
+
+    def _add_rows(self, table: Table, file: str, records: Iterable[Record]) -> None:
+        header, width, columns = table.header, len(table.header), set(table.columns)
+        unnamed = [i for i, name in enumerate(header) if not name]
+        first = header.index(table.columns[0])
+        most = min(MAX_ROWS, MAX_CELLS // width)
+        for line, cells in records:
+            place = f"{file}:{line}"
+            if len(table.rows) + len(table.problems) >= most:
+                raise _too_large(file)
+            if table.delimiter and _swallows_rows(cells, width, table.delimiter):
+                table.problems.append(
+                    f"{place}: a quote opens here and runs over the rows below. Close it on this line. (If "
+                    f"the cell does have several lines, put a space after each {table.delimiter!r} in it.)"
+                )
+                continue
+            cells += [""] * (width - len(cells))
+            if stray := next(filter(None, [*(cells[i] for i in unnamed), *cells[width:]]), ""):
+                quote = (
+                    f"Put quotes around a cell that holds {table.delimiter!r}, or give"
+                    if table.delimiter
+                    else "Give"
+                )
+                table.problems.append(
+                    f"{place}: {stray[:40]!r} is under no column. {quote} the column a header."
+                )
+            elif self._names([cells[first]])[0] in columns and set(self._names(cells)) - {""} == columns:
+                # Files that were pasted together repeat their header.
+                if self._names(cells[:width]) != header:
+                    table.problems.append(f"{place}: a second header, in another order. Match the first.")
+            else:
+                named = dict(zip(header, cells, strict=False))
+                named.pop("", None)
+                table.rows.append(Row(place, named, line))
 
 
-def _check_header(place: str, columns: list[str], required: Collection[str]) -> None:
-    problems = [
-        f"{place}: the column {name!r} is there twice. Rename or remove one."
-        for name in columns
-        if name and columns.count(name) > 1
-    ]
-    for name in required:
-        if name not in columns:
-            close = nearest(name, columns)
-            remedy = f"Rename {close!r} to it." if close else "Add it to the header."
-            problems.append(f"{place}: there is no column {name!r}. {remedy}")
-    if problems:
-        raise InputError(*problems)
+def _too_large(file: str) -> InputError:
+    return InputError(
+        f"{file}: too large. A table may have {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns, "
+        f"{MAX_CELLS:,} cells and {MAX_LINES:,} lines. Split it."
+    )
 
 
-def _records(text: str, delimiter: str, file: str, problems: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each record that is not blank, with the line that it starts on."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
-    while True:
-        line = reader.line_num + 1
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error:
-            problems.append(f'{file}:{line}: a quote is not closed. Close it, and write "" for one inside.')
-            continue
+def _is_row_above(record: Record, table: Table) -> bool:
+    """Sorting a sheet can move its header down among the rows."""
+    line, cells = record
+    touches = line + sum(cell.count("\n") for cell in cells) + 1 >= table.header_line
+    filled = [cell for cell in cells if cell]
+    return touches and len(filled) >= min(3, max(2, len(table.columns))) and not filled[0].endswith(":")
+
+
+def _is_total(row: Row) -> bool:
+    label, *rest = [cell for cell in row.cells.values() if cell]
+    return bool(_TOTAL.fullmatch(label)) and all(map(_FIGURE.fullmatch, rest))
+
+
+def _swallows_rows(cells: list[str], width: int, delimiter: str) -> bool:
+    """Two stray quotes make valid CSV, in which one cell holds the end of a row and the start of another."""
+    for i, cell in enumerate(cells):
+        if "\n" in cell and delimiter in cell:
+            # Prose has a space after its commas, and a number three digits.
+            separator = re.compile(rf"{delimiter}(?! |(?<=\d,)\d{{3}}\b)")
+            counts = [len(separator.findall(line)) for line in cell.split("\n") if line]
+            counts[0] += i
+            counts[-1] += len(cells) - 1 - i
+            whole = [count == width - 1 for count in counts]
+            if all(whole) or (width > 3 and whole[0] and whole[-1]):
+                return True
+    return False
+
+
+def _tidied(records: Iterable[Record]) -> Iterator[Record]:
+    """Without blank rows or space around cells, and with one way to write each accented letter."""
+    for line, typed in records:
+        cells = [cell.strip() if type(cell) is str and cell.isascii() else _tidy(cell) for cell in typed]
         if any(cells):
             yield line, cells
+
+
+def _tidy(cell: str) -> str:
+    if isinstance(cell, Shown):
+        return cell
+    return unicodedata.normalize("NFC", cell).strip().strip("\u200b\ufeff").strip()
+
+
+def _records(text: str, delimiter: str, file: str, problems: list[str]) -> Iterator[Record]:
+    """Each record that is not blank, with the line that it starts on."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+    lines = (found[0] for found in re.finditer(r".*\n|.+", text))
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+
+    def parsed() -> Iterator[Record]:
+        while len(problems) <= MAX_ROWS:
+            line = reader.line_num + 1
+            try:
+                yield line, next(reader)
+            except StopIteration:
+                return
+            except csv.Error:
+                problems.append(
+                    f"{file}:{line}: a quote is not closed, or text follows it. Put quotes around the whole "
+                    'cell, and write "" for one inside.'
+                )
+
+    return _tidied(parsed())

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from decimal import Decimal
 
-from pytest_auditevals.goldset.model import Phrases
+from pytest_auditevals.files.tables import Row
+from pytest_auditevals.goldset.model import Phrases, Tags
 
 
 def split_list(cell: str) -> list[str]:
@@ -17,6 +18,11 @@ def split_alternatives(cell: str) -> tuple[str, ...]:
 
 def split_phrases(cell: str) -> Phrases:
     return tuple(filter(None, map(split_alternatives, split_list(cell))))
+
+
+def has_unclear_comma(cell: str) -> bool:
+    """In "approval, sign-off" the comma may mean both, either, or be part of one phrase."""
+    return bool(re.search(r"(?<!\d),|,(?!\d)", cell)) and not re.search(r"[;|\n]", cell)
 
 
 def split_citations(cell: str, known: Collection[str] | None) -> list[str]:
@@ -33,4 +39,8 @@ def split_citations(cell: str, known: Collection[str] | None) -> list[str]:
 
 def parse_number(cell: str) -> Decimal | None:
     """A plain number, or None. `1,250` is not one: it has two readings, a thousand times apart."""
-    return Decimal(cell) if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)", cell, re.ASCII) else None
+    return Decimal(cell) if re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)", cell, re.ASCII) else None
+
+
+def tags(row: Row, ours: Collection[str]) -> Tags:
+    return {column: cell for column, cell in row.cells.items() if column not in ours}

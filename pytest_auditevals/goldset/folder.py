@@ -1,19 +1,24 @@
-"""A goldset's files: its tables and documents, each hashed as it is read."""
+"""A goldset's manifest and tables, each hashed as it is read."""
 
 import os
-from collections.abc import Sequence
+import re
 from functools import cached_property
 from pathlib import Path
 
-from pytest_auditevals.errors import InputError, nearest, some, suggest
-from pytest_auditevals.files.documents import read_document
+from pytest_auditevals.errors import InputError, nearest, refuse, suggest
 from pytest_auditevals.files.hashing import hash_file
 from pytest_auditevals.files.settings import read_settings
-from pytest_auditevals.files.tables import Row, column_name, read_table
+from pytest_auditevals.files.tables import Row, Table, TableReader, column_name, read_table
 from pytest_auditevals.files.text import shown
+from pytest_auditevals.goldset.columns import CASES, COLUMNS, CORPUS, mistaken_for
 from pytest_auditevals.goldset.manifest import Manifest
+from pytest_auditevals.goldset.problems import Problems
+from pytest_auditevals.goldset.sources import Source, Sources
 
-CASES, FINDINGS, RATIONALES = "eval_verification.csv", "findings.csv", "reference-rationales.csv"
+_FAILED_FORMULAS = {"#REF!", "#N/A", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
+# Pasted text brings characters that nobody can see, and that would make two ids of one.
+_UNSEEN = str.maketrans("\xa0\u202f\u2007", "   ", "\xad\u200b\u200e\u200f\u2060\ufeff")
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
 class Folder:
@@ -21,78 +26,103 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         if not (path / "manifest.yaml").is_file():
+            names = [entry.name for entry in path.iterdir()] if path.is_dir() else []
+            close = nearest("manifest.yaml", names, 0.8)
+            remedy = f"A goldset is a folder that holds manifest.yaml and {CASES}, or a workbook."
             raise InputError(
-                f"{shown(path)}: there is no manifest.yaml here. A goldset is a folder that holds "
-                f"manifest.yaml and {CASES}."
+                f"{shown(path)}: there is no manifest.yaml here. "
+                + (f"Rename {close} to it." if close else remedy)
             )
         self.path = path
         self.settings = read_settings(path / "manifest.yaml")
         self.manifest = self.settings.validate(Manifest)
-        self.problems: list[str] = []
+        self.problems = Problems()
         self.hashes = {"manifest.yaml": hash_file(path / "manifest.yaml")}
-        self._texts: dict[str, str] = {}
-        self._check_file_names()
-
-    def _check_file_names(self) -> None:
-        """A misnamed optional file would be passed over, and its labels or bars with it."""
-        ours = (CASES, FINDINGS, RATIONALES, "bars.yaml")
-        present = [entry.name for entry in self.path.iterdir()]
-        for name in ours:
-            if name not in present and (close := nearest(name, set(present) - set(ours), 0.85)):
-                self.problems.append(f"{shown(self.path / close)}: would not be read. Rename it to {name}.")
-
-    def rows(self, name: str, required: Sequence[str], optional: Sequence[str]) -> list[Row] | None:
-        """The table's rows, or None if it cannot be read."""
-        ours = [*required, *optional]
-        rename = {name: theirs for name, theirs in self.manifest.columns.items() if name in ours}
-        try:
-            table = read_table(self.path / name, required, rename)
-        except InputError as error:
-            self.problems += error.problems
-            return None
-        self.hashes[name] = hash_file(self.path / name)
-        self.problems += table.problems
-        declared = {column_name(tag) for tag in self.manifest.tags}
-        for column in table.columns:
-            if column not in ours and column not in declared and (close := nearest(column, ours, 0.8)):
-                self.problems.append(
-                    f"{table.place}: the column {column!r} looks like {close!r}. Rename it, or list it "
-                    "under `tags` in manifest.yaml."
-                )
-        return table.rows
+        self._headers: set[str] = set()
+        self._sources = Sources(path, self.manifest, self.problems, self.manifest.workbook)
 
     @cached_property
-    def _documents(self) -> dict[str, list[str]]:
-        """The documents' file names, by each way to type one. A cell never becomes a path."""
-        folder, names = self.path / self.manifest.documents, dict[str, list[str]]()
-        for parent, _, files in os.walk(folder):
-            for file in sorted(files):
-                name = Path(parent, file).relative_to(folder)
-                for typed in {name.as_posix().casefold(), name.with_suffix("").as_posix().casefold()}:
-                    names.setdefault(typed, []).append(name.as_posix())
-        return names
-
-    def find_document(self, typed: str) -> list[str]:
-        found = self._documents.get(typed.replace("\\", "/").removeprefix("./").casefold(), [])
-        return [typed] if typed in found else found
-
-    def document(self, row: Row, typed: str) -> tuple[str, str]:
-        """The file's name and its text, which is blank if there was a problem."""
-        folder, found = self.path / self.manifest.documents, self.find_document(typed)
-        if len(found) != 1:
-            names = {name for names in self._documents.values() for name in names}
-            self.problems.append(
-                f"{row.place}: the document {typed!r} could be {some(found)}. Give the whole name."
-                if found
-                else f"{row.place}: no document {typed!r} in {shown(folder)}. {suggest(typed, names)}"
+    def _test_sources(self) -> Sources:
+        if not (path := self.path / self.manifest.test_labels).exists():
+            raise InputError(
+                f"{self.settings.place('test_labels')}: the labels of the test split are kept in "
+                f"{shown(path)}, which is not here. Get it from whoever holds it, or leave that split out."
             )
-            return typed, ""
-        name = found[0]
-        if name not in self._texts:
-            self._texts[name] = ""
-            try:
-                self._texts[name] = read_document(folder / name)
-                self.hashes[f"{self.manifest.documents}/{name}"] = hash_file(folder / name)
-            except InputError as error:
-                self.problems += error.problems
-        return name, self._texts[name]
+        return Sources(path, self.manifest, self.problems)
+
+    def source(self, name: str, *, test: bool = False) -> Source | None:
+        """Where a table is. With `test`, where its part for the `test` rows is, if that is kept apart."""
+        found = (self._test_sources if test else self._sources).found.get(name)
+        if name != CORPUS or not self.manifest.corpus:
+            return found
+        named = self.path / self.manifest.corpus
+        if found and found.path != named:
+            self.problems.append(f"{found}: would not be read, since the manifest names a corpus. Keep one.")
+        return found if found and found.path == named else Source(named)
+
+    def table(self, name: str, *, test: bool = False) -> Table | None:
+        """None if there is no such table, or if it cannot be read, which is then among the problems."""
+        if (source := self.source(name, test=test)) is None:
+            return None
+        columns, book = COLUMNS[name], (self._test_sources if test else self._sources).book
+        rename = self.manifest.renamed(columns.all)
+        try:
+            self._check_one_name_each(rename)
+            if book and source.tab:
+                table = TableReader(*columns, rename).from_tab(book, source.tab)
+            else:
+                table = read_table(source.path, columns.required, rename, optional=columns.optional)
+        except InputError as error:
+            self.problems += error.problems
+            self._headers.update(rename)
+            return None
+        self.hashes[Path(os.path.relpath(source.path, self.path)).as_posix()] = hash_file(source.path)
+        self._headers.update(table.columns)
+        self.problems += table.problems
+        self._check_columns(name, table)
+        for row in table.rows:
+            self._clean(row, COLUMNS[name].all)
+        return table
+
+    def _check_one_name_each(self, rename: dict[str, str]) -> None:
+        ours: dict[str, str] = {}
+        refuse(
+            [
+                f"{self.settings.place('columns', name)}: {theirs!r} cannot be both {first} and {name}. Copy "
+                "the column under a second header."
+                for name, theirs in rename.items()
+                if (first := ours.setdefault(column_name(theirs), name)) != name
+            ]
+        )
+
+    def _check_columns(self, name: str, table: Table) -> None:
+        accepted = {*COLUMNS[name].all, *map(column_name, self.manifest.tags)}
+        for column in table.columns:
+            if column not in accepted and (why := mistaken_for(column, name, table.columns)):
+                self.problems.append(
+                    f"{table.place}: the column {column!r} {why}, or list it under `tags` in manifest.yaml."
+                )
+
+    def _clean(self, row: Row, ours: tuple[str, ...]) -> None:
+        for column, cell in row.cells.items():
+            if cell in _FAILED_FORMULAS:
+                self.problems.at(row, f"{column} is {cell}, left by a formula that failed. Mend it.")
+            elif column != "text" and not cell.isascii() and (seen := cell.translate(_UNSEEN)) != cell:
+                row.cells[column] = seen.strip()
+            elif "E+" in cell and column in ours and _ROUNDED_ID.fullmatch(cell):
+                self.problems.at(
+                    row,
+                    f"{column} {cell!r} was rounded by a spreadsheet. Type it again, as text.",
+                )
+
+    def check_renamed_columns(self, *, every_table_read: bool) -> None:
+        """A column that is not found under the name given would be blank in every row."""
+        ours = {name for columns in COLUMNS.values() for name in columns.all}
+        for name, theirs in self.manifest.columns.items():
+            place = self.settings.place("columns", name)
+            if name not in ours:
+                turned = f"Write `{theirs}: {name}`." if theirs in ours else suggest(name, ours)
+                self.problems.append(f"{place}: {name!r} is not one of our columns. {turned}")
+            elif name not in self._headers and every_table_read:
+                remedy = suggest(column_name(theirs), self._headers - ours or self._headers)
+                self.problems.append(f"{place}: no table has the column {theirs!r}. {remedy}")

@@ -5,36 +5,34 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_auditevals.errors import InputError, nearest, refuse, suggest
-from pytest_auditevals.files.hashing import hash_data
+from pytest_auditevals.errors import InputError, refuse, some
+from pytest_auditevals.files.cell_formats import plain
 from pytest_auditevals.files.tables import Row
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.goldset import cells
-from pytest_auditevals.goldset.folder import CASES, FINDINGS, RATIONALES, Folder
-from pytest_auditevals.goldset.manifest import FailureType, fold
-from pytest_auditevals.goldset.model import Case, Corpus, Finding, Goldset, Passage
-
-SPLITS = ("dev", "selection", "calibration", "test")
-_SEVERITIES = ("critical", "major", "minor", "high", "medium", "low")
-_KINDS = ("expected", "acceptable", "known_wrong")
-_CASE_COLUMNS = (
-    *("document", "text", "question", "expected_status", "expected_citations", "planted_issue"),
-    *("failure_type", "severity", "keywords", "group", "split"),
-)
-_FINDING_COLUMNS = (
-    *("finding_id", "description", "severity", "citations", "keywords", "not_keywords", "item"),
-    *("amount", "before", "labelled_by"),
-)
-_PASSAGE_COLUMNS = ("title", "source", "document")
+from pytest_auditevals.goldset.columns import CASES, COLUMNS, CORPUS, FINDINGS, LABELS, RATIONALES
+from pytest_auditevals.goldset.documents import Documents
+from pytest_auditevals.goldset.filters import distinct
+from pytest_auditevals.goldset.folder import Folder
+from pytest_auditevals.goldset.labels import Labels
+from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.goldset.model import Case, Corpus, Goldset, Passage
+from pytest_auditevals.goldset.splits import SPLITS as SPLITS
+from pytest_auditevals.goldset.splits import broken_declarations, mark_slices
 
 
-def load_goldset(path: Path) -> Goldset:
-    """Every row, of every split."""
-    return _Loader(Folder(path)).load()
+def load_goldset(path: Path, *, test_labels: bool = False) -> Goldset:
+    """Every row, of every split. Labels that the manifest keeps apart are read only with `test_labels`."""
+    return _Loader(Folder(path), test_labels).load()
 
 
 def select_split(goldset: Goldset, split: str | None) -> Goldset:
     """The rows that a run uses. `test` rows stay out unless they are asked for."""
+    if split == "test":
+        if goldset.withheld and goldset.path:
+            goldset = load_goldset(goldset.path, test_labels=True)
+        # The report would call a slice held out that is not.
+        refuse([f"goldset {goldset.name}: {each}" for each in broken_declarations(goldset)])
     cases = tuple(case for case in goldset.cases if (case.split == split if split else case.split != "test"))
     if not cases:
         which = f"no row has the split {split!r}" if split else "every row is in the test split"
@@ -44,239 +42,188 @@ def select_split(goldset: Goldset, split: str | None) -> Goldset:
 
 
 class _Loader:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: Folder, test_labels: bool) -> None:
         self.folder, self.manifest, self.problems = folder, folder.manifest, folder.problems
+        self.withholds = bool(self.manifest.test_labels) and not test_labels
+        self.documents = Documents(folder.path, self.manifest, self.problems)
+        self.labels = Labels(self.manifest, self.problems)
         self.passages = self._passages()
         self.corpus = Corpus(self.passages or ())
         self.joined: dict[tuple[str, ...], str] = {}
 
     def load(self) -> Goldset:
-        self._check_renamed_columns()
-        rows = self.folder.rows(CASES, ["case_id"], _CASE_COLUMNS)
-        if rows is None:
-            raise InputError(*self.problems)
-        if not rows:
-            self.problems.append(f"{shown(self.folder.path / CASES)}: has no cases. Add a row for each.")
+        rows = self._case_rows(test=False)
         by_id = self._unique(rows)
-        findings = self._by_case(FINDINGS, ["case_id", "failure_type"], _FINDING_COLUMNS, by_id)
-        rationales = self._by_case(RATIONALES, ["case_id", "citation", "kind"], ["rationale"], by_id)
-        cases = tuple(self._case(row, findings[row["case_id"]], rationales[row["case_id"]]) for row in rows)
+        findings, rationales = self._by_case(FINDINGS, by_id), self._by_case(RATIONALES, by_id)
+        apart = {
+            id for id, row in by_id.items() if self.manifest.test_labels and fold(row["split"]) == "test"
+        }
+        for id in sorted(apart):
+            self._check_unlabelled(by_id[id], findings.pop(id, []) + rationales.pop(id, []))
+        if apart and not self.withholds:
+            rows = self._with_test_labels(rows, apart)
+            findings |= self._by_case(FINDINGS, apart, test=True)
+            rationales |= self._by_case(RATIONALES, apart, test=True)
+        # `Site A` and `site a` are one group. As two, they would pass for more evidence than they are.
+        groups = distinct(row["group"] for row in rows)
+        cases, withheld = list[Case](), list[Case]()
+        for row in rows:
+            id, group = row["case_id"], groups.get(fold(row["group"]), "")
+            if id in apart and self.withholds:
+                withheld.append(self._case(row, group, None))
+            else:
+                cases.append(self._case(row, group, (findings[id], rationales[id])))
+        self._check_whole(every_table_read=not withheld)
         refuse(self.problems)
-        name = self.manifest.name or self.folder.path.resolve().name
-        return Goldset(name, self.manifest, cases, self.passages, self.folder.hashes)
+        return Goldset(
+            name=self.manifest.name or self.folder.path.resolve().name,
+            manifest=self.manifest,
+            cases=mark_slices(cases, self.manifest),
+            corpus=self.passages,
+            files=self.folder.hashes | self.documents.file_hashes,
+            text_hashes=self.documents.text_hashes,
+            withheld=mark_slices(withheld, self.manifest),
+            path=self.folder.path,
+        )
 
-    def _problem(self, row: Row, text: str) -> None:
-        self.problems.append(f"{row.place}: {text}")
+    def _check_whole(self, every_table_read: bool) -> None:
+        self.labels.check_failure_types()
+        self.folder.check_renamed_columns(every_table_read=every_table_read)
+        if self.manifest.citation_judge and not self.folder.source(CORPUS):
+            place = self.folder.settings.place("citation_judge")
+            self.problems.append(f"{place}: the judge needs passages to read. Name a `corpus`.")
 
-    def _check_renamed_columns(self) -> None:
-        ours = {"case_id", "citation", "kind", "rationale", "passage_id"}
-        ours.update(_CASE_COLUMNS, _FINDING_COLUMNS, _PASSAGE_COLUMNS)
-        for name in sorted(self.manifest.columns.keys() - ours):
-            place = self.folder.settings.place("columns", name)
-            self.problems.append(f"{place}: {name!r} is not one of our columns. {suggest(name, ours)}")
+    def _case_rows(self, *, test: bool) -> list[Row]:
+        source, table = self.folder.source(CASES, test=test), self.folder.table(CASES, test=test)
+        if source is None:
+            where = self.folder.path / self.manifest.test_labels if test else self.folder.path
+            self.problems.append(f"{shown(where)}: has no table of cases. Add {CASES}, or a workbook.")
+        if table is None:
+            raise InputError(*self.problems)
+        if not table.rows and not table.problems:
+            self.problems.append(f"{source}: has no cases. Add a row for each.")
+        for name in {"out_of_time", "held_out"} & set(self.manifest.slices) if not test else ():
+            if (tag := getattr(self.manifest, name).tag) not in table.columns:
+                place, remedy = self.folder.settings.place(name), self.problems.suggest(tag, table.columns)
+                self.problems.append(f"{place}: {source} has no column {tag!r}. {remedy}")
+            if name in table.columns:
+                self.problems.append(
+                    f"{table.place}: the manifest's {name} makes a tag of that name. Rename this column."
+                )
+        return table.rows
 
     def _unique(self, rows: list[Row]) -> dict[str, Row]:
         by_id: dict[str, Row] = {}
         for row in rows:
             if not row["case_id"]:
-                self._problem(row, "case_id is blank. Give every case an id.")
+                self.problems.at(row, "case_id is blank. Give every case an id.")
             elif (first := by_id.setdefault(row["case_id"], row)) is not row:
-                self._problem(row, f"case_id {row['case_id']!r} is also at {first.place}. Rename one.")
+                self.problems.at(row, f"case_id {row['case_id']!r} is also at {first.place}. Rename one.")
         return by_id
 
-    def _by_case(
-        self, name: str, required: list[str], optional: Collection[str], cases: Collection[str]
-    ) -> defaultdict[str, list[Row]]:
+    def _by_case(self, name: str, ids: Collection[str], *, test: bool = False) -> defaultdict[str, list[Row]]:
         by_case = defaultdict(list)
-        if (self.folder.path / name).exists():
-            for row in self.folder.rows(name, required, list(optional)) or ():
-                if (case_id := row["case_id"]) not in cases:
-                    self._problem(row, f"there is no case {case_id!r}. {suggest(case_id, cases)}")
-                by_case[case_id].append(row)
+        table = self.folder.table(name, test=test)
+        for row in table.rows if table else ():
+            if self._names_a_case(row, ids, test):
+                by_case[row["case_id"]].append(row)
         return by_case
 
+    def _names_a_case(self, row: Row, ids: Collection[str], test: bool) -> bool:
+        if (id := row["case_id"]) not in ids:
+            among = " in the test split" if test else ""
+            remedy = self.problems.suggest(id, ids) if id else "Fill in case_id on every row."
+            self.problems.at(row, f"there is no case {id!r:.200}{among}. {remedy}")
+        return id in ids
+
+    def _check_unlabelled(self, row: Row, others: list[Row]) -> None:
+        for each in [row] * any(row[column] for column in LABELS) + others:
+            self.problems.at(
+                each,
+                f"{row['case_id']!r} is in the test split, and has labels that a prompt's author can read. "
+                f"Move them to {self.manifest.test_labels}.",
+            )
+
+    def _with_test_labels(self, rows: list[Row], apart: set[str]) -> list[Row]:
+        labelled = self._unique(
+            [row for row in self._case_rows(test=True) if self._names_a_case(row, apart, True)]
+        )
+        merged = []
+        for row in rows:
+            if (labels := labelled.get(row["case_id"])) is None:
+                if row["case_id"] in apart:
+                    source = self.folder.source(CASES, test=True)
+                    self.problems.at(row, f"{row['case_id']!r} has no row in {source}. Add its labels there.")
+                else:
+                    merged.append(row)
+                continue
+            filled = {column: cell for column, cell in row.cells.items() if cell}
+            if differing := [
+                key for key, cell in filled.items() if fold(labels[key]) not in ("", fold(cell))
+            ]:
+                self.problems.at(labels, f"{some(differing)} differs from {row.place}. Make them agree.")
+            merged.append(replace(labels, cells=row.cells | labels.cells | filled))
+        return merged
+
     def _passages(self) -> tuple[Passage, ...] | None:
-        if not self.manifest.corpus:
+        if (table := self.folder.table(CORPUS)) is None:
             return None
-        rows = self.folder.rows(self.manifest.corpus, ["passage_id", "text"], _PASSAGE_COLUMNS)
-        if rows is None:
-            return None
+        if not table.rows:
+            self.problems.append(f"{table.place}: the corpus has no passages. Add a row for each.")
         passages = []
         seen: defaultdict[str, dict[str, Row]] = defaultdict(dict)
-        for row in rows:
+        for row in table.rows:
             # A corpus may serve several goldsets, so a document that is not in this one is no mistake.
-            found = self.folder.find_document(row["document"]) if row["document"] else []
+            found = self.documents.find(row["document"]) if row["document"] else []
             document, id = found[0] if found else row["document"], row["passage_id"]
             twins = seen[id]
             twin = twins.get(document) or twins.get("") or (not document and next(iter(twins.values()), None))
             if not id or not row["text"]:
-                self._problem(row, "passage_id or text is blank. Fill it in, or remove the row.")
+                self.problems.at(row, "passage_id or text is blank. Fill it in, or remove the row.")
             elif twin:
-                self._problem(row, f"passage_id {id!r} is also at {twin.place}. Rename one.")
+                self.problems.at(row, f"passage_id {id!r} is also at {twin.place}. Rename one.")
+            elif len(found) > 1:
+                self.documents.read(row, row["document"])  # which says what the name could mean
             twins[document] = row
             passages.append(Passage(id, row["text"], row["title"], row["source"], document))
-        return tuple(passages)
+        return tuple(passages) or None
 
-    def _case(self, row: Row, finding_rows: list[Row], rationale_rows: list[Row]) -> Case:
+    def _case(self, row: Row, group: str, label_rows: tuple[list[Row], list[Row]] | None) -> Case:
         files, text = self._text(row)
         known = None if self.passages is None or not text else self.corpus.passages(files)
-        expected = self._citations(row, "expected_citations", known)
-        kinds, rationales = self._rationales(rationale_rows, expected, known)
-        findings = self._findings(row, finding_rows, expected, known)
-        for finding in findings:
-            for citation in finding.citations:
-                if kinds.setdefault(citation, "acceptable") == "known_wrong":
-                    self._problem(row, f"{citation!r} is known_wrong, and a finding cites it. Remove one.")
-        of_kind = {kind: tuple(sorted(id for id in kinds if kinds[id] == kind)) for kind in _KINDS}
+        tags = cells.tags(row, COLUMNS[CASES].all)
+        if (declared := self.manifest.out_of_time) and declared.tag in tags:
+            tags[declared.tag] = plain(tags[declared.tag])
         return Case(
             id=row["case_id"],
             text=text,
             document=row["document"],
             files=files,
             question=row["question"],
-            expected_status=self._choice(row, "expected_status", self.manifest.statuses),
-            expected_citations=of_kind["expected"],
-            acceptable_citations=of_kind["acceptable"],
-            known_wrong_citations=of_kind["known_wrong"],
-            rationales=rationales,
-            planted_issue=row["planted_issue"],
-            failure_type=self._failure_type(row),
-            severity=self._severity(row),
-            findings=findings,
-            group=row["group"],
-            split=self._choice(row, "split", SPLITS),
-            tags={key: value for key, value in row.cells.items() if key not in ("case_id", *_CASE_COLUMNS)},
+            group=group,
+            split=self.labels.choice(row, "split", SPLITS),
+            tags=tags,
+            **(self.labels.read(row, *label_rows, known) if label_rows else {}),
         )
 
     def _text(self, row: Row) -> tuple[tuple[str, ...], str]:
-        typed = cells.split_list(row["document"])
+        cell = row["document"]
+        typed = [cell] if ";" in cell and self.documents.find(cell) else cells.split_list(cell)
         if bool(typed) == bool(row["text"]):
-            self._problem(row, "fill in exactly one of `document` (a file's name) and `text`.")
+            self.problems.at(
+                row,
+                "fill in exactly one of `document` (a file's name) and `text`. If this is a note, remove it.",
+            )
         if not typed:
             return (), row["text"]
-        texts = dict(self.folder.document(row, name) for name in typed)
+        texts = dict(self.documents.read(row, name) for name in typed)
         files = tuple(texts)
         if len(files) == 1:
             return files, texts[files[0]]
         if files not in self.joined:
             # Numbered, not named: a file's name can give the answer away.
-            parts = (f"# Document {i} of {len(files)}\n\n{texts[name]}" for i, name in enumerate(files, 1))
+            parts = (
+                f"# Document {i} of {len(files)}\n\n{texts[name].rstrip()}" for i, name in enumerate(files, 1)
+            )
             self.joined[files] = "\n\n".join(parts)
         return files, self.joined[files]
-
-    def _choice(self, row: Row, column: str, valid: Collection[str]) -> str:
-        """The cell as `valid` spells it. It may be blank."""
-        typed = row[column]
-        if not typed or typed in valid:
-            return typed
-        found = next((choice for choice in valid if fold(choice) == fold(typed)), None)
-        if found is None:
-            self._problem(row, f"{column} {typed!r} is not known. {suggest(typed, valid)}")
-        return found or typed
-
-    def _failure_type(self, row: Row) -> str:
-        declared = self.manifest.failure_types
-        return self._choice(row, "failure_type", declared) if declared else row["failure_type"]
-
-    def _severity(self, row: Row) -> str:
-        """Any word will do, but a slip such as `critcal` would escape the bar on `critical`."""
-        typed = row["severity"]
-        close = typed and fold(typed) not in _SEVERITIES and nearest(typed, _SEVERITIES, 0.8)
-        if close and abs(len(typed) - len(close)) < 2:
-            self._problem(row, f"severity {typed!r} is not known. Did you mean {close!r}?")
-        return typed
-
-    def _citations(self, row: Row, column: str, known: Collection[str] | None) -> list[str]:
-        ids = cells.split_citations(row[column], known)
-        for id in ids:
-            if known is not None and id not in known:
-                self._problem(row, f"{id!r} in {column} is not in the corpus. {suggest(id, known)}")
-        return ids
-
-    def _rationales(
-        self, rows: list[Row], expected: list[str], known: Collection[str] | None
-    ) -> tuple[dict[str, str], dict[str, str]]:
-        """Each citation's kind, and its rationale."""
-        kinds, rationales = dict.fromkeys(expected, "expected"), {}
-        for row in rows:
-            kind = fold(row["kind"]).replace(" ", "_").replace("-", "_")
-            if kind not in _KINDS:
-                self._problem(row, f"kind {row['kind']!r} is not known. {suggest(kind, _KINDS)}")
-                continue
-            if not row["citation"]:
-                self._problem(row, "citation is blank. Fill it in, or remove the row.")
-            for id in self._citations(row, "citation", known):
-                if kinds.setdefault(id, kind) != kind:
-                    self._problem(row, f"{id!r} is {kind} here, but also {kinds[id]}. Keep one.")
-                elif id in rationales:
-                    self._problem(row, f"{id!r} has two rows for this case. Merge them.")
-                rationales[id] = row["rationale"]
-        return kinds, rationales
-
-    def _findings(
-        self, row: Row, rows: list[Row], expected: list[str], known: Collection[str] | None
-    ) -> tuple[Finding, ...]:
-        if not rows and (row["planted_issue"] or row["failure_type"]):
-            shorthand = {key: row[key] for key in ("failure_type", "severity", "keywords")}
-            shorthand["description"] = row["planted_issue"]
-            shorthand["finding_id"] = self._failure_type(row) or "planted"
-            return (self._finding(Row(row.place, shorthand), expected),)
-        if not rows and row["keywords"]:
-            self._problem(row, "keywords match a finding, and there is none. Fill in planted_issue.")
-        findings: dict[str, Finding] = {}
-        by_rules: dict[str, Row] = {}
-        for each in rows:
-            if not each["failure_type"]:
-                self._problem(each, "failure_type is blank. Fill it in.")
-            finding = self._finding(each, self._citations(each, "citations", known))
-            if (twin := by_rules.setdefault(_rules_hash(finding), each)) is not each:
-                self._problem(
-                    each,
-                    f"this finding has the same rules as the one at {twin.place}, so one issue would count "
-                    "for both. Give each its own keywords or item.",
-                )
-            elif findings.setdefault(finding.id, finding) is not finding:
-                self._problem(each, f"finding_id {finding.id!r} is used twice in this case. Rename one.")
-        return tuple(findings[id] for id in sorted(findings))
-
-    def _finding(self, row: Row, citations: list[str]) -> Finding:
-        failure_type = self._failure_type(row)
-        declared = self.manifest.failure_types.get(failure_type) or FailureType()
-        if row["amount"] and cells.parse_number(row["amount"]) is None:
-            self._problem(row, f"amount {row['amount']!r} is not a plain number. Write it like 1250.5.")
-        if row["before"] and not row["before"].isdecimal():
-            self._problem(row, f"before {row['before']!r} is not a position. Write a whole number.")
-        finding = Finding(
-            id=row["finding_id"],
-            failure_type=failure_type or "unspecified",
-            description=row["description"],
-            severity=self._severity(row),
-            citations=tuple(sorted(citations)),
-            keywords=cells.split_phrases(row["keywords"]),
-            not_keywords=cells.split_phrases(row["not_keywords"]),
-            item=cells.split_alternatives(row["item"]),
-            judge=declared.judge,
-            before=int(row["before"]) if row["before"].isdecimal() else None,
-            amount=row["amount"],
-            labelled_by=row["labelled_by"] or declared.labelled_by or self.manifest.labelled_by,
-            tags={
-                k: v for k, v in row.cells.items() if k not in ("case_id", "failure_type", *_FINDING_COLUMNS)
-            },
-        )
-        if finding.by_citation and not finding.citations:
-            self._problem(
-                row,
-                "no rule says when this finding is surfaced. Give it citations, keywords or an item, or "
-                "give its failure type a judge. A clean case leaves planted_issue and failure_type blank.",
-            )
-        if finding.judge and not finding.description:
-            self._problem(row, "the judge needs to know what the finding is. Describe it.")
-        return finding if finding.id else replace(finding, id=f"{failure_type}-{_rules_hash(finding)[:6]}")
-
-
-def _rules_hash(finding: Finding) -> str:
-    def folded(phrases: Collection[Collection[str]]) -> list[list[str]]:
-        return sorted(sorted(map(fold, alternatives)) for alternatives in phrases)
-
-    words = [folded(finding.keywords), folded(finding.not_keywords), folded([finding.item])]
-    return hash_data([finding.citations, words, finding.before, finding.judge and finding.description])

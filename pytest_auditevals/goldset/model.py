@@ -2,7 +2,8 @@
 
 import json
 from dataclasses import dataclass, field, fields, is_dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -100,7 +101,12 @@ class Case:
 
     @cached_property
     def hash(self) -> str:
-        return hash_data({**_plain(self), "text": sha256(self.text)})
+        """A blank tag is as good as none, and editors differ on a last line break."""
+        data = _plain(self)
+        for each in (data, *data.get("findings", ())):
+            if filled := {key: value for key, value in each.pop("tags", {}).items() if value}:
+                each["tags"] = filled
+        return hash_data({**data, "text": _text_hash(self.text)})
 
 
 @dataclass(frozen=True)
@@ -109,9 +115,12 @@ class Goldset:
     manifest: Manifest
     cases: tuple[Case, ...]
     corpus: tuple[Passage, ...] | None  # None: any id may be cited
-    files: dict[str, str] = field(
-        default_factory=dict
-    )  # SHA-256 of each file read, by path from the manifest
+    # SHA-256 of each file read, by its path from the manifest, and of each document's text, by its name.
+    files: dict[str, str] = field(default_factory=dict)
+    text_hashes: dict[str, str] = field(default_factory=dict)
+    # The `test` rows, while their labels are kept apart and were not read. They are never run.
+    withheld: tuple[Case, ...] = ()
+    path: Path | None = field(default=None, compare=False)  # None in a run's record
 
     @cached_property
     def by_id(self) -> dict[str, Case]:
@@ -158,6 +167,7 @@ class Goldset:
             "texts": list(texts),
             "corpus": self.corpus and [_plain(passage) for passage in self.corpus],
             "files": self.files,
+            "text_hashes": self.text_hashes,
         }
         return json.dumps(data)
 
@@ -182,6 +192,11 @@ class Corpus:
         if own not in self._merged:
             self._merged[own] = {id: p for name in ("", *own) for id, p in self._limited[name].items()}
         return self._merged[own]
+
+
+@lru_cache(maxsize=4096)  # Many cases share one long document.
+def _text_hash(text: str) -> str:
+    return sha256(text.rstrip())
 
 
 def _plain(value: Any) -> dict[str, Any]:

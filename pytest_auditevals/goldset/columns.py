@@ -1,0 +1,56 @@
+"""The tables of a goldset and their columns. Any other column is a tag."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from pytest_auditevals.errors import nearest
+
+CASES, FINDINGS, RATIONALES = "eval_verification.csv", "findings.csv", "reference-rationales.csv"
+CORPUS = "corpus"
+LABELS = ("expected_status", "expected_citations", "planted_issue", "failure_type", "severity", "keywords")
+
+
+class Columns(NamedTuple):
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+
+    @property
+    def all(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+
+COLUMNS = {
+    CASES: Columns(("case_id",), ("document", "text", "question", *LABELS, "group", "split")),
+    FINDINGS: Columns(
+        ("case_id", "failure_type"),
+        (
+            *("finding_id", "description", "severity", "citations", "keywords", "not_keywords", "item"),
+            *("amount", "before", "labelled_by"),
+        ),
+    ),
+    RATIONALES: Columns(("case_id", "citation", "kind"), ("rationale",)),
+    CORPUS: Columns(("passage_id", "text"), ("title", "source", "document")),
+}
+# Words that people use in the header of a column that, taken for a tag, would change what is tested.
+_WORDS = {
+    "expected_status": {"status", "verdict"},
+    "expected_citations": {"citation", "citations"},
+    "planted_issue": {"planted"},
+    "failure_type": {"failure"},
+    "severity": {"severity", "criticality"},
+    "citations": {"citation", "citations"},
+    "keywords": {"keyword", "keywords"},
+    "split": {"split"},
+}
+
+
+def mistaken_for(column: str, table: str, present: Collection[str]) -> str | None:
+    """Why a column that is not ours should not become a tag, if it should not."""
+    ours, words = COLUMNS[table].all, set(column.split("_"))
+    if table == CASES and column in ("not_keywords", "item", "before"):
+        return f"is a rule only in {FINDINGS}. Move it there"
+    if column in ("expected", "expected_result", "expected_outcome"):
+        words = {"status"}
+    meant = [name for name in ours if name not in present and words & _WORDS.get(name, set())]
+    close = nearest(column, ours, 0.8) or nearest(column, meant, 0)
+    return close and f"looks like {close!r}. Rename it"

@@ -1,0 +1,239 @@
+"""The labels of one case: its status, citations and findings."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from pytest_auditevals.errors import nearest
+from pytest_auditevals.files.cell_formats import plain
+from pytest_auditevals.files.hashing import hash_data
+from pytest_auditevals.files.tables import Row, column_name
+from pytest_auditevals.goldset import cells
+from pytest_auditevals.goldset.columns import COLUMNS, FINDINGS
+from pytest_auditevals.goldset.manifest import FailureType, Manifest, fold
+from pytest_auditevals.goldset.model import Finding
+from pytest_auditevals.goldset.problems import Problems
+
+_SEVERITIES = ("critical", "major", "minor", "high", "medium", "low")
+_KINDS = ("expected", "acceptable", "known_wrong")
+_NOTHING = {"n/a", "na", "none", "no", "nil", "null", "nan", "-", "–", "—"}
+_MOST_TYPES = 100  # that are compared with each other
+
+Known = Collection[str] | None  # the ids that a case may cite, if there is a corpus
+
+
+class Labels:
+    def __init__(self, manifest: Manifest, problems: Problems) -> None:
+        self._manifest, self._problems = manifest, problems
+        self._undeclared_types: dict[str, Row] = {}
+        self._uses = Counter[str]()
+
+    def read(
+        self, row: Row, finding_rows: list[Row], rationale_rows: list[Row], known: Known
+    ) -> dict[str, Any]:
+        """The fields of `Case` that no system is shown."""
+        expected = self._citations(row, "expected_citations", known)
+        kinds, rationales = self._rationales(rationale_rows, expected, known)
+        status = self.choice(row, "expected_status", self._manifest.statuses)
+        findings = self._findings(finding_rows, known) if finding_rows else self._shorthand(row, expected)
+        for finding in findings:
+            for citation in finding.citations:
+                if kinds.setdefault(citation, "acceptable") == "known_wrong":
+                    self._problems.at(
+                        row, f"{citation!r} is known_wrong, and a finding cites it. Remove one."
+                    )
+            if self._manifest.severities and not (finding.severity or row["severity"]):
+                self._problems.at(row, f"the finding {finding.title!r} has no severity. Fill it in.")
+        # With metrics of the user's own, the labels may be in tags.
+        if "expected_status" in row.cells and not (status or kinds or findings or self._manifest.metrics):
+            self._problems.at(
+                row, "this case has no label, so any answer would pass. Fill in expected_status."
+            )
+        return {
+            "expected_status": status,
+            **{
+                f"{kind}_citations": tuple(sorted(id for id in kinds if kinds[id] == kind)) for kind in _KINDS
+            },
+            "rationales": rationales,
+            "planted_issue": row["planted_issue"],
+            "failure_type": self._failure_type(row),
+            "severity": self._severity(row),
+            "findings": findings,
+        }
+
+    def choice(self, row: Row, column: str, valid: Collection[str]) -> str:
+        """The cell as `valid` spells it. It may be blank."""
+        typed = row[column]
+        if not typed or typed in valid:
+            return typed
+        if found := next((choice for choice in valid if _words(choice) == _words(typed)), None):
+            return found
+        self._problems.at(
+            row, f"{column} {typed!r:.200} is not known. {self._problems.suggest(typed, valid)}"
+        )
+        return typed
+
+    def _failure_type(self, row: Row) -> str:
+        if declared := self._manifest.failure_types:
+            return self.choice(row, "failure_type", declared)
+        if typed := row["failure_type"]:
+            self._undeclared_types.setdefault(fold(typed), row)
+            self._uses[fold(typed)] += 1
+        return typed
+
+    def check_failure_types(self) -> None:
+        """With no list to hold them against, a slip would make a new type, and escape the bar on the old."""
+        common: list[str] = []
+        for name, _ in self._uses.most_common(_MOST_TYPES):
+            alike = [other for other in common if re.findall(r"\d+", other) == re.findall(r"\d+", name)]
+            same = next((other for other in alike if _words(other) == _words(name)), None)
+            if close := same or nearest(name[:200], alike, 0.9):
+                self._problems.at(
+                    self._undeclared_types[name],
+                    f"failure_type {name!r} looks like {close!r}. Use one spelling, or list every type under "
+                    "`failure_types` in manifest.yaml.",
+                )
+            common.append(name)
+
+    def _severity(self, row: Row) -> str:
+        """Any word will do, but a slip such as `critcal` would escape the bar on `critical`."""
+        if self._manifest.severities:
+            return self.choice(row, "severity", self._manifest.severities)
+        if close := _severity_meant(row["severity"][:200]):
+            self._problems.at(
+                row,
+                f"severity {row['severity']!r:.200} is not known. Did you mean {close!r}? If not, list "
+                "your own under `severities` in manifest.yaml.",
+            )
+        return row["severity"]
+
+    def _citations(self, row: Row, column: str, known: Known) -> list[str]:
+        ids = cells.split_citations(row[column], known)
+        for id in ids:
+            if known is not None and id not in known:
+                remedy = self._problems.suggest(id, known)
+                self._problems.at(row, f"{id!r:.200} in {column} is not in the corpus. {remedy}")
+        return ids
+
+    def _rationales(
+        self, rows: list[Row], expected: list[str], known: Known
+    ) -> tuple[dict[str, str], dict[str, str]]:
+        """Each citation's kind, and its rationale."""
+        kinds, rationales = dict.fromkeys(expected, "expected"), {}
+        for row in rows:
+            kind = self.choice(row, "kind", _KINDS)
+            if not (kind and row["citation"]):
+                self._problems.at(row, "citation or kind is blank. Fill it in, or remove the row.")
+            for id in self._citations(row, "citation", known) if kind in _KINDS else ():
+                if kinds.setdefault(id, kind) != kind:
+                    self._problems.at(row, f"{id!r} is {kind} here, but also {kinds[id]}. Keep one.")
+                elif id in rationales:
+                    self._problems.at(row, f"{id!r} has two rows for this case. Merge them.")
+                rationales[id] = row["rationale"]
+        return kinds, dict(sorted(rationales.items()))
+
+    def _shorthand(self, row: Row, expected: list[str]) -> tuple[Finding, ...]:
+        typed = {fold(row["planted_issue"]), fold(row["failure_type"])} - {""}
+        if not typed:
+            if row["keywords"]:
+                self._problems.at(row, "keywords match a finding, and there is none. Fill in planted_issue.")
+            return ()
+        if typed <= _NOTHING:
+            self._problems.at(
+                row,
+                f"{row['planted_issue'] or row['failure_type']!r} would count as a finding. A case with none "
+                "leaves planted_issue and failure_type blank.",
+            )
+            return ()
+        own = {key: row[key] for key in ("failure_type", "severity", "keywords")}
+        own |= {"description": row["planted_issue"], "finding_id": self._failure_type(row) or "planted"}
+        return (self._finding(Row(row.place, own), expected),)
+
+    def _findings(self, rows: list[Row], known: Known) -> tuple[Finding, ...]:
+        findings: dict[str, Finding] = {}
+        by_rules: dict[str, Row] = {}
+        for row in rows:
+            if not row["failure_type"]:
+                self._problems.at(row, "failure_type is blank. Fill it in.")
+            finding = self._finding(row, self._citations(row, "citations", known))
+            # One alias in common is enough for one name to count twice.
+            each_name = [replace(finding, item=(name,)) for name in finding.item] or [finding]
+            twins = [by_rules.setdefault(_rules_hash(each), row) for each in each_name]
+            if twin := next((twin for twin in twins if twin is not row), None):
+                self._problems.at(
+                    row,
+                    f"this finding has the same rules as the one at {twin.place}, so one issue would count "
+                    "for both. Give each its own keywords or item.",
+                )
+            elif findings.setdefault(finding.id, finding) is not finding:
+                self._problems.at(row, f"finding_id {finding.id!r} is used twice in this case. Rename one.")
+        return tuple(findings[id] for id in sorted(findings))
+
+    def _finding(self, row: Row, citations: list[str]) -> Finding:
+        failure_type, amount = self._failure_type(row), plain(row["amount"])
+        declared = self._manifest.failure_types.get(failure_type) or FailureType()
+        if amount and cells.parse_number(amount) is None:
+            self._problems.at(row, f"amount {amount!r} is not a plain number. Write it like 1250.5.")
+        before = int(row["before"]) if re.fullmatch(r"\d{1,15}", row["before"]) else None
+        if row["before"] and before is None:
+            self._problems.at(row, f"before {row['before']!r} is not a position. Write a whole number.")
+        for column in ("keywords", "not_keywords"):
+            if cells.has_unclear_comma(row[column]):
+                self._problems.at(
+                    row,
+                    f"{column} {row[column]!r} has a comma. Put ; between words that must all be there and | "
+                    "between alternatives. If it is one phrase, end it with ;",
+                )
+        finding = Finding(
+            id=row["finding_id"],
+            failure_type=failure_type or "unspecified",
+            description=row["description"],
+            severity=self._severity(row),
+            citations=tuple(sorted(citations)),
+            keywords=cells.split_phrases(row["keywords"]),
+            not_keywords=cells.split_phrases(row["not_keywords"]),
+            item=cells.split_alternatives(row["item"]),
+            judge=declared.judge,
+            before=before,
+            amount=amount,
+            labelled_by=row["labelled_by"] or declared.labelled_by or self._manifest.labelled_by,
+            tags=cells.tags(row, COLUMNS[FINDINGS].all),
+        )
+        if finding.by_citation and not finding.citations:
+            self._problems.at(
+                row,
+                "no rule says when this finding is surfaced. Give it citations, keywords or an item, or "
+                "give its failure type a judge. A clean case leaves planted_issue and failure_type blank.",
+            )
+        if finding.judge and not finding.description:
+            self._problems.at(row, "the judge needs to know what the finding is. Describe it.")
+        return finding if finding.id else replace(finding, id=f"{failure_type}-{_rules_hash(finding)[:6]}")
+
+
+def _words(label: str) -> str:
+    """`Missing control` is `missing_control`, and `A+` is not `A-`."""
+    return re.sub(r"(?<=\w)[ _-](?=\w)", " ", fold(label))
+
+
+@lru_cache(maxsize=1024)
+def _severity_meant(typed: str) -> str | None:
+    """The usual severity that this is a slip for, or is cut short from, or has a remark added to."""
+    folded = fold(typed)
+    if not folded or folded in _SEVERITIES:
+        return None
+    words = [word for word in column_name(folded).split("_") if not word.isdecimal()] or [""]
+    if len(words[0]) > 2 and (whole := next((s for s in _SEVERITIES if s.startswith(words[0])), None)):
+        return whole
+    close = nearest(folded, _SEVERITIES, 0.8)
+    return close if close and abs(len(folded) - len(close)) < 2 else None
+
+
+def _rules_hash(finding: Finding) -> str:
+    def folded(phrases: Collection[Collection[str]]) -> list[list[str]]:
+        return sorted(sorted(map(fold, alternatives)) for alternatives in phrases)
+
+    words = [folded(finding.keywords), folded(finding.not_keywords), folded([finding.item])]
+    return hash_data([finding.citations, words, finding.before, finding.judge and finding.description])
