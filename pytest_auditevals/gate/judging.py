@@ -75,6 +75,16 @@ def judge_bars(result: Result, tallies: Tallies) -> list[dict[str, Any]]:
     return entries
 
 
+def unproven_zero_miss(result: Result, tallies: Tallies) -> list[str]:
+    """`assert_zero_miss` is a bar too, and cannot rest on a judge that has not earned it."""
+    reasons = []
+    for check in result.zero_miss_checks if result.goldset.judges else ():
+        bar = Bar(metric="recall", where=check.arguments, max_misses=0)
+        vetting = vet_judges(result, bar, tallies.rate(bar.metric, bar.where))
+        reasons += [f"{check.title} cannot hold: {reason}" for reason in vetting.reasons]
+    return reasons
+
+
 def _what(case: Case, metric: str, subject: str) -> str:
     return next(f.title for f in case.findings if f.id == subject) if metric == "recall" else subject
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pytest_auditevals.errors import some
+from pytest_auditevals.gate.judges import unproven_judges
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.systems.config import SystemConfig
 from pytest_auditevals.systems.prompt import prompt_version
@@ -30,6 +31,7 @@ def provenance(result: Result, models: list[str]) -> dict[str, Any]:
         cautions.append(f"The model changed during the run ({some(models)}): weaker evidence.")
     if goldset.manifest.provenance == "signed_off" and not signature:
         cautions.append("The manifest says signed_off, but no signature matches these labels: unsigned.")
+    cautions += [f"{lacking[0].upper()}{lacking[1:]}." for lacking in unproven_judges(result)]
     own_retrieval = any(t.reply.answer and t.reply.answer.retrieved is not None for t in result.trials)
     retrieves = own_retrieval or bool(config and config.retrieval)
     return {

@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_auditevals.errors import some
 from pytest_auditevals.gate import breakdowns
-from pytest_auditevals.gate.judging import judge_bars
+from pytest_auditevals.gate.judging import judge_bars, unproven_zero_miss
 from pytest_auditevals.gate.measurements import Tallies
 from pytest_auditevals.gate.provenance import provenance
 from pytest_auditevals.gate.scored import judge_figures
@@ -76,6 +76,8 @@ def _result(
         [f"{outcomes['error']} of {len(result.trials)} trials have no result"] if outcomes["error"] else []
     )
     reasons += [f"broken: {some(broken, 10)}"] if broken else []
+    unproven = unproven_zero_miss(result, tallies) if bars else []
+    reasons += unproven
     if failed:
         names = some(dict.fromkeys(trial.case.id for trial in failed))
         reasons.append(f"{len(failed)} failed with no bar to tolerate it: {names}")
@@ -84,7 +86,9 @@ def _result(
         "kind": "goldset",
         "goldset": plan.goldset,
         "system": plan.system,
-        "verdict": verdict_of(header, lost=lost, failed=bool(broken or failed), has_bars=bool(bars)),
+        "verdict": verdict_of(
+            header, lost=lost, failed=bool(broken or failed or unproven), has_bars=bool(bars)
+        ),
         "reasons": reasons,
         "tests": sorted(plan.items | plan.skipped),
         "assertions": sorted(
@@ -128,7 +132,9 @@ def _scored(
     # If the test ran more than once, its worst figures count.
     judged = [(judge_figures(plan, line["figures"]), line) for line in reversed(own) if line.get("inputs")]
     bars, line = max(
-        judged, key=lambda each: sum(bar["verdict"] == "fail" for bar in each[0]), default=([], dict[str, Any]())
+        judged,
+        key=lambda each: sum(bar["verdict"] == "fail" for bar in each[0]),
+        default=([], dict[str, Any]()),
     )
     bars, lost = [] if subset_reasons(header) else bars, bool(problems or errors)
     broken = _settle(bars, lost)

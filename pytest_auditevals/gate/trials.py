@@ -55,6 +55,14 @@ class Result:
             by_case[trial.case.id].append(trial)
         return dict(by_case)
 
+    @cached_property
+    def zero_miss_checks(self) -> list[Check]:
+        """One for each filter that the tests gave `assert_zero_miss`."""
+        called = (
+            check for trial in self.trials for check in trial.checks if check.name == "assert_zero_miss"
+        )
+        return list({check.title: check for check in called}.values())
+
 
 def score_run(run: Run) -> list[Result]:
     replies, last = run.replies(), len(run.header.sittings)
@@ -144,8 +152,7 @@ def _hold_invalid_to_zero_miss(result: Result) -> None:
     invalid = [trial for trial in result.trials if trial.outcome == "invalid"]
     if not invalid:
         return
-    called = (check for trial in result.trials for check in trial.checks if check.name == "assert_zero_miss")
-    for check in {check.title: check for check in called}.values():
+    for check in result.zero_miss_checks:
         for trial in invalid:
             if (
                 due := check_findings(check.name, trial.case, trial.marks, check.arguments)

@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from pytest_auditevals.errors import InputError
+from pytest_auditevals.evidence.holdout import log_end, log_start
 from pytest_auditevals.evidence.lock import lock_differences
 from pytest_auditevals.files.text import printable, shown
 from pytest_auditevals.files.writing import Log
@@ -80,6 +81,7 @@ class Coordinator:
             else None,
         )
         self._run = self.dispatching.open(header, call=not selection.collection_failed)
+        log_start(project.root, self._run.header)
         if selection.collection_failed:
             self._write(NOTES, {"problem": "collection failed, so no call was made"})
         for result in selection.results:
@@ -157,6 +159,7 @@ class Coordinator:
             self.summary = summarize(run, self.results)
         for log in self._logs.values():
             log.close()
+        log_end(self._project.root, run.header, self.summary, self.results)
         self._lines = summary_lines(self.summary, verbose=self._config.get_verbosity() > 0)
         json_copy, report_copy = map(self._project.typed_path, ("audit_json", "audit_report"))
         close_run(run, self.summary, self.results, json_copy=json_copy, report_copy=report_copy)

@@ -1,6 +1,7 @@
 """From what was selected to the plan that goes on record."""
 
 from pytest_auditevals.errors import InputError, refuse
+from pytest_auditevals.evidence.holdout import standing
 from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.files.settings import read_settings
 from pytest_auditevals.gate.bars import Bars
@@ -41,6 +42,7 @@ def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
             raise InputError(
                 f"--audit-max-cost cannot limit {system}, which makes its own calls. Leave out one."
             )
+    judges = {name: project.system(suite, name).to_data() for name in goldset.judges}
     return ResultPlan(
         goldset=goldset.name,
         system=system,
@@ -48,12 +50,20 @@ def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
         snapshot=sha256(goldset.snapshot),
         goldset_hash=goldset.hash,
         config=None if selected.own else project.system(suite, system, selected.base).to_data(),
-        judges={name: project.system(suite, name).to_data() for name in goldset.judges},
+        judges=judges,
         bars=suite.bars.to_data() if suite.bars_file else None,
         bars_file=suite.bars_path,
         repeats=suite.repeats,
         items=_by_test(selected.items),
         skipped=_by_test(selected.skipped),
+        standing=standing(
+            project.root / suite.path,
+            goldset,
+            judges,
+            project.systems_path.parent,
+            earlier=project.earlier.header if project.earlier else None,
+            resuming=bool(project.config.getoption("audit_resume")),
+        ),
     )
 
 
