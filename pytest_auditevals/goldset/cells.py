@@ -38,8 +38,12 @@ def split_citations(cell: str, known: Collection[str] | None) -> list[str]:
 
 
 def parse_number(cell: str) -> Decimal | None:
-    """A plain number, or None. `1,250` is not one: it has two readings, a thousand times apart."""
-    return Decimal(cell) if re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)", cell, re.ASCII) else None
+    """A number with one reading, or None. `1,250` has two, a thousand times apart."""
+    if re.fullmatch(r"[-+]?\d{1,3}((,\d{3})+\.\d+|(,\d{3}){2,})", cell):
+        cell = cell.replace(",", "")
+    elif re.fullmatch(r"[-+]?(\d{1,3}(\.\d{3})+,\d+|\d+,\d\d?)", cell):
+        cell = cell.replace(".", "").replace(",", ".")
+    return Decimal(cell) if re.fullmatch(r"[-+]?(\d{1,99}(\.\d*)?|\.\d+)", cell, re.ASCII) else None
 
 
 def tags(row: Row, ours: Collection[str]) -> Tags:

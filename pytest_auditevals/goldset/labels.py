@@ -173,10 +173,10 @@ class Labels:
         return tuple(findings[id] for id in sorted(findings))
 
     def _finding(self, row: Row, citations: list[str]) -> Finding:
-        failure_type, amount = self._failure_type(row), plain(row["amount"])
+        failure_type, amount = self._failure_type(row), cells.parse_number(plain(row["amount"]))
         declared = self._manifest.failure_types.get(failure_type) or FailureType()
-        if amount and cells.parse_number(amount) is None:
-            self._problems.at(row, f"amount {amount!r} is not a plain number. Write it like 1250.5.")
+        if row["amount"] and amount is None:
+            self._problems.at(row, f"amount {row['amount']!r} is not a plain number. Write it like 1250.5.")
         before = int(row["before"]) if re.fullmatch(r"\d{1,15}", row["before"]) else None
         if row["before"] and before is None:
             self._problems.at(row, f"before {row['before']!r} is not a position. Write a whole number.")
@@ -198,7 +198,7 @@ class Labels:
             item=cells.split_alternatives(row["item"]),
             judge=declared.judge,
             before=before,
-            amount=amount,
+            amount="" if amount is None else f"{amount:f}",
             labelled_by=row["labelled_by"] or declared.labelled_by or self._manifest.labelled_by,
             tags=cells.tags(row, COLUMNS[FINDINGS].all),
         )

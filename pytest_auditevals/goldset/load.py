@@ -78,7 +78,7 @@ class _Loader:
         return Goldset(
             name=self.manifest.name or self.folder.path.resolve().name,
             manifest=self.manifest,
-            cases=mark_slices(cases, self.manifest),
+            cases=mark_slices(_one_spelling(cases), self.manifest),
             corpus=self.passages,
             files=self.folder.hashes | self.documents.file_hashes,
             text_hashes=self.documents.text_hashes,
@@ -227,3 +227,11 @@ class _Loader:
             )
             self.joined[files] = "\n\n".join(parts)
         return files, self.joined[files]
+
+
+def _one_spelling(cases: list[Case]) -> list[Case]:
+    """A bar on the document `SOP-1` must not leave out the rows that say `SOP-1.md`."""
+    typed: dict[tuple[str, ...], str] = {}
+    for case in cases:
+        typed[case.files] = min(case.document, typed.get(case.files, case.document))
+    return [c if c.document == typed[c.files] else replace(c, document=typed[c.files]) for c in cases]

@@ -58,7 +58,7 @@ class Case:
 
     id: str
     text: str = field(repr=False)
-    document: str = ""  # as typed
+    document: str = ""  # as typed, in one spelling for all cases on these files
     files: tuple[str, ...] = ()  # the documents' names in their folder
     question: str = ""
     expected_status: str = ""
@@ -101,8 +101,9 @@ class Case:
 
     @cached_property
     def hash(self) -> str:
-        """A blank tag is as good as none, and editors differ on a last line break."""
+        """Blank tags, how the document's name was typed, and its last line break do not count."""
         data = _plain(self)
+        data.pop("document", None)
         for each in (data, *data.get("findings", ())):
             if filled := {key: value for key, value in each.pop("tags", {}).items() if value}:
                 each["tags"] = filled
