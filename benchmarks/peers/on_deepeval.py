@@ -1,4 +1,4 @@
-"""deepeval scores outputs that already exist, so the calls are made first. Its cache is off: that is faster."""
+"""deepeval scores outputs that already exist, so the calls come first. Its cache is off: that is faster."""
 
 import asyncio
 

@@ -87,9 +87,8 @@ def measure(tool, python, url, calls, latency, args):
         requests = ask_server(url, "/stats").get("requests")
         # Plain pytest exits 1 for the cases that are meant to be missed.
         if requests != calls or process.returncode != (tool == "pytest"):
-            sys.exit(
-                f"{tool}: {requests} of {calls} requests, exit {process.returncode}\n{(folder / 'output').read_text()[-3000:]}"
-            )
+            printed = (folder / "output").read_text()[-3000:]
+            sys.exit(f"{tool}: {requests} of {calls} requests, exit {process.returncode}\n{printed}")
     return seconds, peak
 
 

@@ -6,7 +6,6 @@ from pytest_auditevals.errors import some
 from pytest_auditevals.gate.judges import unproven_judges
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.systems.config import SystemConfig
-from pytest_auditevals.systems.prompt import prompt_version
 
 _TRANSPORTS = {
     "litellm": "through litellm",
@@ -40,7 +39,7 @@ def provenance(result: Result, models: list[str]) -> dict[str, Any]:
         "transport": _TRANSPORTS.get(provider, "direct API"),
         "model": config.model if config else "",
         "resolved_models": models,
-        "prompt": prompt_version(config) if config and provider != "python" else "",
+        "prompt": plan.prompt,
         # Matched: every system had all of a case's passages. End to end: its own retrieval chose them.
         "evidence": "end to end" if retrieves or not config else "matched",
         "goldset_status": "signed off"

@@ -10,6 +10,7 @@ from pytest_auditevals.gate.scored import check_scored_bars
 from pytest_auditevals.plugin.collection import Selected, Selection
 from pytest_auditevals.plugin.project import Project, Suite
 from pytest_auditevals.record.header import ResultPlan, ScoredPlan
+from pytest_auditevals.systems.prompt import prompt_version
 
 
 def plan_results(project: Project, selection: Selection) -> list[ResultPlan]:
@@ -43,13 +44,15 @@ def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
                 f"--audit-max-cost cannot limit {system}, which makes its own calls. Leave out one."
             )
     judges = {name: project.system(suite, name).to_data() for name in goldset.judges}
+    config = None if selected.own else project.system(suite, system, selected.base)
     return ResultPlan(
         goldset=goldset.name,
         system=system,
         path=suite.path,
         snapshot=sha256(goldset.snapshot),
         goldset_hash=goldset.hash,
-        config=None if selected.own else project.system(suite, system, selected.base).to_data(),
+        config=config.to_data() if config else None,
+        prompt=prompt_version(config) if config and config.provider != "python" else "",
         judges=judges,
         bars=suite.bars.to_data() if suite.bars_file else None,
         bars_file=suite.bars_path,

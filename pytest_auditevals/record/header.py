@@ -37,6 +37,7 @@ class ResultPlan(_Recorded):
     snapshot: str  # the input that holds the rows that ran
     goldset_hash: str
     config: dict[str, Any] | None  # None: the tests call `trial.run`
+    prompt: str = ""  # its version, where a prompt is sent
     judges: dict[str, dict[str, Any]] = {}
     bars: dict[str, Any] | None = None
     bars_file: str = ""
