@@ -15,7 +15,9 @@ from pytest_auditevals.systems.answer import Issue
 from pytest_auditevals.systems.reply import Reply
 
 Kind = Literal["finding", "issue", "case", "question"]
-LEAST_SAMPLE = 20  # of passes; more where there are over twice as many disagreements
+# The least sample of passes, or half as many as there are disagreements. A judge gets more, since only its
+# passes can show that it lets misses through.
+_PASSES, _JUDGED_PASSES = 20, 40
 
 
 @dataclass(slots=True)
@@ -47,7 +49,7 @@ def screens(results: Iterable[Result], *, blind: bool = False) -> list[Screen]:
     for result in results:
         own = [screen for trials in result.by_case.values() for screen in _of_case(result, trials, blind)]
         if not blind:
-            _sample(own)
+            _sample(own, _PASSES)
         answers += own
         for screen in _questions(result, blind):
             asked.setdefault(screen.key, screen)
@@ -56,7 +58,7 @@ def screens(results: Iterable[Result], *, blind: bool = False) -> list[Screen]:
         for screen in asked.values():
             strata[screen.result.plan.goldset, screen.finding and screen.finding.failure_type].append(screen)
         for stratum in strata.values():
-            _sample(stratum)
+            _sample(stratum, _JUDGED_PASSES)
     # Keys are hashes, so their order says nothing of the judge's replies.
     labelling = sorted(asked.values(), key=lambda screen: (not screen.sampled, screen.key))
     return (sorted(answers, key=_blind_order) if blind else _queue(answers)) + labelling
@@ -64,11 +66,12 @@ def screens(results: Iterable[Result], *, blind: bool = False) -> list[Screen]:
 
 def answer_hash(trials: list[Trial]) -> str:
     """Of what one case asked and the distinct answers that it got. No label or score goes into it."""
-    case, said = trials[0].case, sorted({_said(trial.reply) for trial in trials})
-    return _hash(_text_hash(case.text), case.question, *said)
+    case, distinct = trials[0].case, sorted({said(trial.reply) for trial in trials})
+    return _hash(_text_hash(case.text), case.question, *distinct)
 
 
-def _said(reply: Reply) -> str:
+def said(reply: Reply) -> str:
+    """The same text for two replies if, and only if, a reviewer would read the same in them."""
     if (answer := reply.answer) is None:
         return ascii((reply.state, reply.cause, reply.output))
     issues = [(issue.text, issue.citations, issue.position) for issue in answer.issues]
@@ -100,9 +103,10 @@ def _of_case(result: Result, trials: list[Trial], blind: bool) -> Iterator[Scree
             )
             made.finding, made.sampled = finding, bool(answered)
             yield made
-        wrong = [trial.repeat for trial in answered if _wrong_as_a_whole(trial)]
-        if wrong or not case.findings:
-            made = screen("case", "", wrong)
+        wrong = [trial for trial in answered if differs_from_key(trial)]
+        # Only where the screen of a missed finding does not already show all that went wrong.
+        if not case.findings or any(len(trial.marks.surfaced) == len(case.findings) for trial in wrong):
+            made = screen("case", "", [trial.repeat for trial in wrong])
             made.sampled = bool(answered)
             yield made
     raised: dict[str, Screen] = {}
@@ -120,13 +124,12 @@ def _of_case(result: Result, trials: list[Trial], blind: bool) -> Iterator[Scree
     yield from raised.values()
 
 
-def _wrong_as_a_whole(trial: Trial) -> bool:
-    """Whether something is amiss that the screen of a missed finding does not already show."""
+def differs_from_key(trial: Trial) -> bool:
+    """Also in what the tests happened not to assert."""
     marks = trial.marks
-    if len(marks.surfaced) < len(trial.case.findings):
-        return False
     wrong_status = marks.answer is not None and not marks.right_status
-    return trial.outcome != "pass" or wrong_status or bool(marks.known_wrong or marks.unsupplied)
+    missed = len(marks.surfaced) < len(trial.case.findings)
+    return trial.outcome != "pass" or wrong_status or missed or bool(marks.known_wrong or marks.unsupplied)
 
 
 def _questions(result: Result, blind: bool) -> Iterator[Screen]:
@@ -150,10 +153,10 @@ def _questions(result: Result, blind: bool) -> Iterator[Screen]:
                 )
 
 
-def _sample(stratum: list[Screen]) -> None:
+def _sample(stratum: list[Screen], least: int) -> None:
     """Keep every disagreement, and the passes with the lowest keys: a draw that is the same each time."""
     passes = sorted((each for each in stratum if each.sampled and not each.disputed), key=lambda s: s.key)
-    drawn = min(len(passes), max(LEAST_SAMPLE, sum(each.disputed for each in stratum) // 2))
+    drawn = min(len(passes), max(least, sum(each.disputed for each in stratum) // 2))
     for rank, screen in enumerate(passes):
         screen.chance, screen.sampled = float(f"{drawn / len(passes):.6g}"), rank < drawn
 

@@ -1,16 +1,26 @@
 """The HTML report: one file that needs no server and makes no request."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from typing import Any
 
 from pytest_auditevals.gate.summary import Summary
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.record.run import Run
-from pytest_auditevals.report.terminal import summary_lines
+from pytest_auditevals.report.html.page import render_page
+from pytest_auditevals.report.html.payload import review_payload
 
 
-def render_report(run: Run, summary: Summary, results: list[Result]) -> str:
-    loader = PackageLoader("pytest_auditevals.report", "html")
-    template = Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template(
-        "report.html"
+def render_report(run: Run, summary: Summary, results: list[Result], *, blind: bool = False) -> str:
+    """A blind page is never given the summary, so that no template can let a score through."""
+    payload = review_payload(run, results, blind)
+    return render_page(
+        "blind.html" if blind else "report.html",
+        payload,
+        run=run.header.id,
+        started=run.header.sittings[0].started,
+        summary=None if blind else summary,
     )
-    return template.render(summary=summary, lines=summary_lines(summary, verbose=True), results=results)
+
+
+def render_comparison(comparison: dict[str, Any]) -> str:
+    """`comparison` is what `auditevals compare --json` prints."""
+    return render_page("comparison.html", comparison=comparison)

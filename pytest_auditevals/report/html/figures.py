@@ -1,0 +1,107 @@
+"""The overview's words and drawings that take more than a template should work out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from pytest_auditevals.report import words
+from pytest_auditevals.stats.intervals import exact_interval
+
+Data = dict[str, Any]
+
+# Each verdict's tone, and its word for a reader who has not met the five verdicts.
+VERDICTS = {
+    "pass": ("good", "Passed"),
+    "fail": ("bad", "Failed"),
+    "incomplete": ("bad", "Incomplete"),
+    "partial": ("warn", "Partial run"),
+    "none": ("warn", "No verdict"),
+}
+BAR_VERDICTS = {"pass": ("good", "Met"), "fail": ("bad", "Broken")}
+SIGNS = {"good": "✓", "bad": "✗", "warn": "!", "plain": ""}
+GOLDSET_STATUSES = {
+    "signed off": "Signed off",
+    "fixture": "Fixture: example labels that no expert has signed off",
+    "unsigned": "Unsigned: nobody has signed off these labels as they now stand",
+}
+MISS_CAUSES = {
+    "never_reached": f"The passage {words.MISS_CAUSES['never_reached']}",
+    "reached_not_used": f"The passage {words.MISS_CAUSES['reached_not_used']}",
+    "unknown": "Not known whether the passage reached the model",
+    "no_answer": "There was no usable answer",
+}
+_OUTCOMES = {
+    "pass": "passed",
+    "miss": "missed something",
+    "invalid": "gave an unusable answer",
+    "error": "ended with no result",
+}
+_HEADLINES = ("recall", "false_pass_rate", "false_alarm_rate", "pass_rate", "flake_rate")
+
+
+def plain(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def metric_name(metric: str) -> str:
+    return words.METRIC_NAMES.get(metric, plain(metric))
+
+
+def outcomes(trials: dict[str, int]) -> str:
+    return ", ".join(f"{trials[name]:,} {said}" for name, said in _OUTCOMES.items() if trials[name])
+
+
+def headlines(result: Data) -> list[Data]:
+    return [rate for metric in _HEADLINES if (rate := words.overall(result, metric))][:4]
+
+
+def unsliced_rates(result: Data) -> list[Data]:
+    """Every rate but those of the recall plot. The slices follow their metric."""
+    plotted = words.recall_by_type(result)
+    return [rate for rate in result["metrics"] if rate not in plotted]
+
+
+def recall_bar(result: Data, rate: Data) -> float | None:
+    """The highest level that a bar asks of exactly this slice."""
+    same = (bar for bar in result["bars"] if (bar["metric"], bar["where"]) == ("recall", rate["where"]))
+    return max((bar["at_least"] for bar in same if "at_least" in bar), default=None)
+
+
+def unseen_misses(groups: int) -> float:
+    """The share that a system may miss, though it missed nothing on this many documents."""
+    return 1 - exact_interval(groups, groups)[0]
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def points(difference: float) -> str:
+    """A difference of two rates."""
+    return f"{difference * 100:+.1f}".replace("-", "−")
+
+
+def chart(plot: Data) -> Data:
+    """A plot's lines and axis marks, each point as a share of its axis. Dates are set at even steps."""
+    every = [point for line in plot["series"] for point in line["points"]]
+    xs, ys = _axis([x for x, _ in every]), _axis([y for _, y in every])
+    lines, drawn = [], Counter[bool]()
+    for line in plot["series"]:
+        style = f"{'reference ' * line['reference']}series-{drawn[line['reference']] % 4}"
+        drawn[line["reference"]] += 1
+        placed = [(xs["place"][x], ys["place"][y]) for x, y in line["points"]]
+        lines.append(line | {"points": placed, "style": style})
+    return {"lines": lines, "x": xs["marks"], "y": ys["marks"]}
+
+
+def _axis(values: Sequence[Any]) -> Data:
+    if any(isinstance(value, str) for value in values):
+        names = sorted(set(values), key=str)
+        place = {name: rank / max(1, len(names) - 1) for rank, name in enumerate(names)}
+        return {"place": place, "marks": [(place[name], name) for name in (names[0], names[-1])]}
+    low, high = min([0, *values]), max(values, default=1)
+    high = 1 if high <= low or 0.4 < high < 1 else high
+    marks = [(step / 4, f"{low + (high - low) * step / 4:.3g}") for step in range(5)]
+    return {"place": {value: (value - low) / (high - low) for value in values}, "marks": marks}

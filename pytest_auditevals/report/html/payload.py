@@ -1,0 +1,204 @@
+"""The data that the page's scripts read: cases, answers, screens and earlier reviews, each text once."""
+
+import json
+from collections.abc import Hashable, Iterable
+from typing import Any, Generic, TypeVar
+
+from pytest_auditevals.errors import InputError
+from pytest_auditevals.gate.trials import Result, Trial
+from pytest_auditevals.goldset.model import Case, Finding, Goldset, Passage
+from pytest_auditevals.record.run import Run
+from pytest_auditevals.report.html.documents import shown_document
+from pytest_auditevals.reviews.format import FORMAT, Review
+from pytest_auditevals.reviews.screens import Screen, answer_hash, differs_from_key, said, screens
+from pytest_auditevals.reviews.store import stored_reviews
+from pytest_auditevals.scoring.checks import rules_in_words, why_missed
+from pytest_auditevals.systems.reply import Reply
+
+Data = dict[str, Any]
+_T = TypeVar("_T", bound=Hashable)
+_OUTPUT_SHOWN = 20_000  # characters of an output that is not an answer; the run's folder has it whole
+
+
+class _Numbered(Generic[_T], dict[_T, int]):
+    """Gives each new thing the next number."""
+
+    def __missing__(self, thing: _T) -> int:
+        self[thing] = len(self)
+        return self[thing]
+
+
+def review_payload(run: Run, results: list[Result], blind: bool) -> Data:
+    """In a blind payload nothing depends on the labels, not even the order of the cases."""
+    texts, passages, cases = _Numbered[str](), _Numbered[Passage](), _Numbered[tuple[str, str]]()
+    case_data, rows, row_numbers = list[Data](), list[Data](), dict[tuple[int, str], int]()
+    for number, result in enumerate(results):
+        for case_id in sorted(result.by_case) if blind else result.by_case:
+            trials = result.by_case[case_id]
+            case, at = trials[0].case, cases[result.plan.goldset, case_id]
+            if at == len(case_data):
+                case_data.append(_case(case, texts[case.text]))
+                case_data[at] |= {} if blind else {"key": _answer_key(result.goldset, case)}
+            known = result.goldset.passages(case)
+            for cited in _passages_in_play(trials, blind):
+                if cited in known:
+                    case_data[at]["passages"][cited] = passages[known[cited]]
+            row_numbers[id(result), case_id] = len(rows)
+            answers = _answers(trials, blind)
+            rows.append({"result": number, "case": at, "hash": answer_hash(trials), "answers": answers})
+    reviews, problems = ([], []) if blind else _stored(run, results)
+    return {
+        "format": FORMAT,
+        "columns": [*Review.model_fields],
+        "run": run.header.id,
+        "blind": blind,
+        "documents": [shown_document(text) for text in texts],
+        "passages": [{"title": each.title, "source": each.source, "text": each.text} for each in passages],
+        "cases": case_data,
+        "results": [_result(result, blind) for result in results],
+        "rows": rows,
+        "screens": [
+            _screen(screen, row_numbers[id(screen.result), screen.case.id])
+            for screen in screens(results, blind=blind)
+            if screen.sampled or screen.kind != "question"  # The rest are all ones that the judge passed.
+        ],
+        "reviews": reviews,
+        "problems": problems,
+    }
+
+
+def _result(result: Result, blind: bool) -> Data:
+    goldset = result.goldset
+    data: Data = {
+        "goldset": result.plan.goldset,
+        "system": result.plan.system,
+        "hasCorpus": goldset.corpus is not None,
+    }
+    if not blind:
+        used = {finding.failure_type for case in goldset.cases for finding in case.findings}
+        data["statuses"] = goldset.manifest.statuses
+        data["failureTypes"] = sorted(used.union(goldset.manifest.failure_types))
+    return data
+
+
+def _case(case: Case, document: int) -> Data:
+    return {
+        "id": case.id,
+        "question": case.question,
+        "files": case.files,
+        "document": document,
+        "passages": {},
+    }
+
+
+def _answer_key(goldset: Goldset, case: Case) -> Data:
+    return {
+        "status": case.expected_status,
+        "expected": case.expected_citations,
+        "acceptable": case.acceptable_citations,
+        "wrong": case.known_wrong_citations,
+        "rationales": case.rationales,
+        "findings": [_finding(goldset, case, finding) for finding in case.findings],
+    }
+
+
+def _finding(goldset: Goldset, case: Case, finding: Finding) -> Data:
+    return {
+        "id": finding.id,
+        "title": finding.title,
+        "type": finding.failure_type,
+        "severity": case.finding_tags[finding.id]["severity"],
+        "cost": goldset.cost(finding.failure_type),
+        "amount": finding.amount,
+        "citations": finding.citations,
+        "rules": " and ".join(rules_in_words(finding)),
+        "byCitation": finding.by_citation,
+    }
+
+
+def _passages_in_play(trials: list[Trial], blind: bool) -> Iterable[str]:
+    case = trials[0].case
+    ids = [id for trial in trials if trial.reply.answer for id in trial.reply.answer.cited]
+    if not blind:
+        ids += [*case.expected_citations, *case.acceptable_citations, *case.known_wrong_citations]
+        ids += [id for finding in case.findings for id in finding.citations]
+    return dict.fromkeys(ids)
+
+
+def _answers(trials: list[Trial], blind: bool) -> list[Data]:
+    """Each distinct answer once, with the repeats that gave it."""
+    distinct: dict[Hashable, Data] = {}
+    for trial in trials:
+        marks = {} if blind else _marks(trial)
+        if (same := (said(trial.reply), repr(marks))) not in distinct:
+            distinct[same] = {"repeats": [], **_reply(trial.reply), **marks}
+        distinct[same]["repeats"].append(trial.repeat)
+    return list(distinct.values())
+
+
+def _reply(reply: Reply) -> Data:
+    if answer := reply.answer:
+        return {
+            "status": answer.status,
+            "issues": [
+                {"text": issue.text, "citations": issue.citations, "position": issue.position}
+                if issue.citations or issue.position is not None
+                else issue.text
+                for issue in answer.issues
+            ],
+            "citations": answer.citations,
+            "rationale": answer.rationale,
+        }
+    data = {} if reply.state == "ok" else {"unusable": reply.cause}
+    if reply.output is not None:
+        text = output_text(reply)
+        data["output"] = text if len(text) <= _OUTPUT_SHOWN else f"{text[:_OUTPUT_SHOWN]}… (cut short here)"
+    return data
+
+
+def output_text(reply: Reply) -> str:
+    output = reply.output
+    return output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False)
+
+
+def _marks(trial: Trial) -> Data:
+    case, marks = trial.case, trial.marks
+    data = {
+        "outcome": trial.outcome,
+        "messages": trial.messages if trial.outcome != "pass" else None,
+        "differs": differs_from_key(trial),
+        "matches": [[id, found] for id, found in marks.matches.items() if found],
+        "missed": [[f.id, why_missed(case, f, marks)] for f in case.findings if f.id not in marks.surfaced],
+        "unsupplied": marks.unsupplied,
+        "unreached": [id for id in marks.uncited if id not in marks.reached]
+        if marks.answer and marks.reached is not None
+        else None,
+    }
+    return {name: value for name, value in data.items() if value}
+
+
+def _screen(screen: Screen, row: int) -> list[Any]:
+    """A list, since there may be several for each trial. data.js names the fields."""
+    subject: Any = screen.finding and screen.finding.id
+    if question := screen.question:
+        subject = {
+            name: getattr(question, name)
+            for name in ("key", "kind", "judge", "subject", "wording", "reference", "claim")
+        }
+    elif screen.issue is not None:
+        subject = screen.issue.text
+    disputed = screen.disputed and not question  # The judge's reply is not for the expert to see.
+    return [screen.key, screen.kind, row, subject, screen.repeats, +disputed, screen.chance, +screen.sampled]
+
+
+def _stored(run: Run, results: list[Result]) -> tuple[list[Data], list[str]]:
+    """The reviews kept beside the goldsets. If they cannot be read, the run still gets its report."""
+    reviews, problems = list[Data](), []
+    for folder in dict.fromkeys(filter(None, (run.goldset_folder(result.plan) for result in results))):
+        try:
+            reviews += [
+                each.model_dump(mode="json", exclude_defaults=True) for each in stored_reviews(folder)
+            ]
+        except InputError as error:
+            problems.append(f"Earlier reviews are not shown: {error}")
+    return reviews, problems

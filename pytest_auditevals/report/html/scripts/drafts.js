@@ -1,0 +1,93 @@
+// The reviewer's work, saved in the browser as it is typed, and the reviews that others made before.
+
+// One entry for each screen, so that two open tabs do not overwrite each other.
+const PREFIX = `auditevals:${DATA.run}:${DATA.blind ? "blind" : "open"}:`;
+const NAME_ENTRY = "auditevals:reviewer";
+const OPINIONS = [
+  ...["verdict", "label", "comment", "also_missed", "failure_type"],
+  ...["corrected_status", "corrected_citations", "drop_finding"],
+];
+
+const drafts = new Map(); // by key: the opinions, `time`, and `exported`, the time of the version last exported
+const earlier = new Map(); // by key, then by reviewer: their latest review
+let reviewer = "";
+let cannotSave = false;
+
+function save(entry, value) {
+  try {
+    if (value === undefined) localStorage.removeItem(entry);
+    else localStorage.setItem(entry, JSON.stringify(value));
+  } catch {
+    cannotSave = true;
+  }
+}
+
+function loadEntry(entry, text) {
+  const value = JSON.parse(text);
+  if (entry === NAME_ENTRY) reviewer = value ?? "";
+  else if (entry.startsWith(`${PREFIX}earlier:`)) value && addEarlier(value);
+  else if (value) drafts.set(entry.slice(PREFIX.length), value);
+  else drafts.delete(entry.slice(PREFIX.length));
+}
+
+const isOurs = (entry) => entry === NAME_ENTRY || entry?.startsWith(PREFIX);
+
+function loadDrafts() {
+  DATA.reviews.forEach(addEarlier);
+  try {
+    for (const entry of Object.keys(localStorage).filter(isOurs)) loadEntry(entry, localStorage.getItem(entry));
+  } catch {
+    cannotSave = true;
+  }
+  // Say so before any work is done, if none could be kept.
+  save("auditevals:probe", true);
+  save("auditevals:probe");
+}
+
+function setReviewer(name) {
+  reviewer = name.trim();
+  save(NAME_ENTRY, reviewer);
+}
+
+function putDraft(key, draft) {
+  if (draft) drafts.set(key, draft);
+  else drafts.delete(key);
+  save(PREFIX + key, draft);
+}
+
+function editDraft(screen, changes) {
+  const draft = { ...opinionOn(screen), ...changes, time: new Date().toISOString() };
+  // An emptied review that has been sent is kept, since it takes the sent one back.
+  const worthKeeping = draft.exported || OPINIONS.some((name) => draft[name]);
+  putDraft(screen.key, worthKeeping ? draft : undefined);
+  showProgress();
+}
+
+const isLater = (one, other) => !other || new Date(one.time) > new Date(other.time);
+const isStale = (review, screen) => review.answer_hash !== hashOf(screen);
+const sameName = (one, other) => fold(one) === fold(other);
+const rulingOf = (review) => review?.verdict ?? review?.label;
+const opinionsIn = (review) => Object.fromEntries(OPINIONS.map((name) => [name, review[name]]));
+const unexported = () => [...drafts.values()].filter((draft) => draft.exported !== draft.time).length;
+const earlierOn = (screen) => [...(earlier.get(screen.key)?.values() ?? [])];
+
+function addEarlier(review) {
+  if (!earlier.has(review.key)) earlier.set(review.key, new Map());
+  const byReviewer = earlier.get(review.key);
+  if (isLater(review, byReviewer.get(fold(review.reviewer)))) byReviewer.set(fold(review.reviewer), review);
+}
+
+/** What this reviewer holds: their draft, or else their own earlier review of the same answers. */
+function opinionOn(screen) {
+  if (drafts.has(screen.key)) return drafts.get(screen.key);
+  const own = earlier.get(screen.key)?.get(fold(reviewer));
+  return own && !isStale(own, screen) ? { ...opinionsIn(own), exported: own.time } : {};
+}
+
+const isDone = (screen) => !!rulingOf(opinionOn(screen));
+
+function inDisagreement(screen) {
+  const others = earlierOn(screen).filter((each) => !isStale(each, screen) && !sameName(each.reviewer, reviewer));
+  const rulings = [...others, opinionOn(screen)].map(rulingOf);
+  return new Set(rulings.filter((ruling) => ruling && ruling !== "unsure")).size > 1;
+}

@@ -1,0 +1,92 @@
+// The reviewer's verdict on the screen that is open.
+
+const RULINGS = {
+  model_right: "Model right",
+  model_wrong: "Model wrong",
+  key_wrong: "Answer key wrong",
+  unsure: "Unsure",
+  yes: "Yes",
+  no: "No",
+};
+
+/** What is asked, and each choice with what it means on this screen. */
+function choicesFor(screen) {
+  if (screen.question) return [screen.question.wording, { yes: "", no: "", unsure: "" }];
+  const asked = {
+    issue: ["Is this a real problem?", DATA.blind ? "It is real" : "Real: add it to the key", "Not a real problem"],
+    case: ["Is the model’s answer right?", "The answer holds", "The answer does not hold"],
+    finding: screen.disputed
+      ? ["This was scored as a miss. What is your verdict?", "It did raise this", "It really missed this"]
+      : ["This was scored as found. What is your verdict?", "It really found this", "What it raised is not this"],
+  };
+  const [question, model_right, model_wrong] = asked[screen.kind];
+  const key = DATA.blind ? {} : { key_wrong: "You can correct it" };
+  return [question, { model_right, model_wrong, ...key, unsure: "Cannot tell" }];
+}
+
+/** Choosing the same again takes it back. */
+function choose(screen, ruling) {
+  const field = screen.question ? "label" : "verdict";
+  editDraft(screen, { [field]: opinionOn(screen)[field] === ruling ? null : ruling });
+  showChoice(screen);
+}
+
+function showChoice(screen) {
+  const opinion = opinionOn(screen);
+  for (const button of $("choices").children) button.setAttribute("aria-pressed", button.value === rulingOf(opinion));
+  const accepted = screen.kind === "issue" && opinion.verdict === "model_right" && !DATA.blind;
+  fill($("follow-up"), opinion.verdict === "key_wrong" && corrections(screen), accepted && proposal(screen));
+  showEarlier(screen);
+  showList();
+}
+
+function picker(screen, field, label, blank, values) {
+  const chosen = opinionOn(screen)[field];
+  const options = values.map((value) => el("option", { value, selected: value === chosen }, plain(value)));
+  const onchange = (event) => editDraft(screen, { [field]: event.target.value });
+  return el("label", label, el("select", { id: field, onchange }, el("option", { value: "" }, blank), options));
+}
+
+function corrections(screen) {
+  const { result, case: theCase } = screen.row;
+  const { status, expected } = theCase.key;
+  const opinion = opinionOn(screen);
+  const oninput = ({ target }) => {
+    const ids = [...new Set(target.value.split(";").map((id) => id.trim()).filter(Boolean))];
+    editDraft(screen, { corrected_citations: ids.toSorted().join() === expected.toSorted().join() ? null : ids });
+  };
+  const value = (opinion.corrected_citations ?? expected).join("; ");
+  const onchange = (event) => editDraft(screen, { drop_finding: event.target.checked });
+  return [
+    picker(screen, "corrected_status", "The status should be", status ? `as it is (${status})` : "as it is", result.statuses.filter((each) => each !== status)),
+    el("label", "The citations should be (with ; between)", el("input", { id: "corrected_citations", value, oninput })),
+    screen.finding && el("label.check", el("input", { id: "drop_finding", type: "checkbox", checked: !!opinion.drop_finding, onchange }), "This finding should not be in the key"),
+  ];
+}
+
+function proposal(screen) {
+  const types = screen.row.result.failureTypes;
+  return types.length && picker(screen, "failure_type", "It will be proposed as a new finding. Of which type?", "not sure", types);
+}
+
+function showForm(screen) {
+  const [question, choices] = choicesFor(screen);
+  $("asked").textContent = question;
+  fill(
+    $("choices"),
+    Object.entries(choices).map(([value, meaning], index) =>
+      el(
+        "button.choice",
+        { type: "button", value, onclick: () => choose(screen, value), "aria-keyshortcuts": index + 1 },
+        el("strong", el("kbd", `${index + 1}`), RULINGS[value]),
+        meaning && el("span", meaning),
+      ),
+    ),
+  );
+  for (const field of ["comment", "also_missed"]) {
+    $(field).value = opinionOn(screen)[field] ?? "";
+    $(field).oninput = () => editDraft(screen, { [field]: $(field).value });
+  }
+  $("also_missed").parentElement.hidden = !!screen.question;
+  showChoice(screen);
+}

@@ -1,0 +1,92 @@
+// The overview's grid of cases and repeats, and the trial that a cell opens.
+
+const CASES_AT_ONCE = 150;
+const OUTCOMES = {
+  pass: ["good", "Passed", ""],
+  miss: ["bad", "Missed something", "✗"],
+  invalid: ["warn", "Unusable answer", "?"],
+  error: ["warn", "No result", "!"],
+};
+
+const passesOf = (row) => timesGiven(row.answers.filter((answer) => answer.outcome === "pass"));
+
+function gridRow(row) {
+  const trials = row.answers.flatMap((answer) => answer.repeats.map((repeat) => ({ repeat, answer })));
+  const cells = trials.sort((a, b) => a.repeat - b.repeat).map(({ repeat, answer }) => {
+    const [, words, sign] = OUTCOMES[answer.outcome];
+    const title = `${row.case.id}, attempt ${repeat}: ${words}`;
+    const onclick = () => openTrial(row, answer, repeat);
+    return el(`button.cell.${answer.outcome}`, { type: "button", tabindex: -1, title, "aria-label": title, onclick }, sign);
+  });
+  return el(
+    "div.grid-row",
+    el("span.name", { title: row.case.id }, row.case.id),
+    el("span.cells", cells),
+    el("span.muted", `${passesOf(row)}/${row.total}`),
+  );
+}
+
+/** The grid is one stop for the Tab key, and the arrow keys move in it. */
+function moveInGrid(event) {
+  const cell = event.target.closest(".cell");
+  const row = cell?.closest(".grid-row");
+  if (!row) return;
+  const beside = (other) => other?.querySelectorAll(".cell")[[...cell.parentElement.children].indexOf(cell)];
+  const target = {
+    ArrowLeft: cell.previousElementSibling,
+    ArrowRight: cell.nextElementSibling,
+    ArrowUp: beside(row.previousElementSibling),
+    ArrowDown: beside(row.nextElementSibling),
+  }[event.key];
+  if (!target) return;
+  event.preventDefault();
+  [cell.tabIndex, target.tabIndex] = [-1, 0];
+  target.focus();
+}
+
+function drawGrid(holder) {
+  const { rows: all = [] } = DATA.results[holder.dataset.result];
+  const rows = all.toSorted((a, b) => passesOf(a) / a.total - passesOf(b) / b.total);
+  const grid = el("div.grid", { onkeydown: moveInGrid });
+  const longest = (size) => rows.reduce((most, row) => Math.max(most, size(row)), 0);
+  grid.style.setProperty("--name", `${Math.min(longest((row) => row.case.id.length), 26) + 1}ch`);
+  grid.style.setProperty("--cells", Math.min(longest((row) => row.total), 25));
+  const more = el("button", { type: "button" });
+  more.onclick = () => {
+    grid.append(...rows.slice(grid.children.length, grid.children.length + CASES_AT_ONCE).map(gridRow));
+    more.textContent = `Show more (${count(rows.length - grid.children.length, "case")} not shown)`;
+    more.hidden = grid.children.length === rows.length;
+  };
+  more.onclick();
+  grid.querySelector(".cell")?.setAttribute("tabindex", 0);
+  fill(holder, grid, more);
+}
+
+function openTrial(row, answer, repeat) {
+  const [tone, words] = OUTCOMES[answer.outcome];
+  fill($("trial-title"), `${row.case.id}, attempt ${repeat} `, badge(tone, words));
+  fill(
+    $("trial-body"),
+    row.case.question && el("p.question", el("strong", "The model was asked: "), row.case.question),
+    !answer.unusable && answer.messages?.map((message) => el("p.why", message)),
+    answerKey(row.case),
+    el("section.card", el("h3", `${row.result.system} said`), answerBody(answer, row)),
+    el("h3", "Review it beside the document"),
+    screenLinks(row.screens),
+  );
+  $("trial").showModal();
+}
+
+function setUpGrids() {
+  for (const link of document.querySelectorAll("a[data-case]")) {
+    const { rows } = DATA.results[link.closest(".result").querySelector("[data-result]").dataset.result];
+    link.href = linkTo(rows.find((row) => row.case.id === link.dataset.case).screens[0]);
+  }
+  for (const holder of document.querySelectorAll("[data-result]")) {
+    const section = holder.closest("details");
+    const draw = () => holder.querySelector(".grid") || drawGrid(holder);
+    if (section.open) draw();
+    section.addEventListener("toggle", draw);
+    addEventListener("beforeprint", draw);
+  }
+}

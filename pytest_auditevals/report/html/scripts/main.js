@@ -1,0 +1,58 @@
+// Starting up, and showing what the address points at: #review/KEY, #label/KEY, or a part of the overview.
+
+function route() {
+  const [name, key] = location.hash.slice(1).split("/");
+  const screens = ownValue(VIEWS, name) ?? [];
+  const working = screens.length > 0;
+  for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
+  $("overview").hidden = working;
+  $("work").hidden = !working;
+  document.body.classList.toggle("working", working);
+  for (const tab of document.querySelectorAll("nav a")) {
+    tab.setAttribute("aria-current", tab.hash === (working ? `#${name}` : "#overview") && "page");
+  }
+  if (working) {
+    const asked = BY_KEY.get(key);
+    if (key && !asked) announce("That link is to an item which is not in this report.");
+    const wanted = asked ? viewOf(asked) : name;
+    if (wanted !== view) enterView(wanted);
+    const resumed = current && viewOf(current) === view ? current : nextOpen(listed);
+    current = asked ?? resumed ?? listed[0] ?? screens[0];
+    history.replaceState(null, "", linkTo(current));
+    showScreen(current);
+    if (![$("next"), $("previous")].includes(document.activeElement)) $("screen").focus();
+  } else if ($(name)?.matches("details")) {
+    $(name).open = true;
+    $(name).scrollIntoView();
+  }
+  showProgress();
+}
+
+/** A workpaper has every result on it, also those that are folded on the screen. */
+function unfoldForPrint() {
+  const closed = [...$("overview").querySelectorAll("details:not([open])")];
+  for (const details of closed) details.open = true;
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
+}
+
+loadDrafts();
+setUpTransfer();
+setUpDocument();
+setUpQueue();
+setUpGrids();
+$("open-help").onclick = () => $("help").showModal();
+$("print")?.addEventListener("click", () => print());
+for (const button of document.querySelectorAll("dialog .close")) button.onclick = () => button.closest("dialog").close();
+addEventListener("hashchange", route);
+addEventListener("keydown", onKey);
+addEventListener("beforeprint", unfoldForPrint);
+addEventListener("beforeunload", (event) => unexported() && event.preventDefault());
+// Another tab has the same report open.
+addEventListener("storage", (event) => {
+  if (!isOurs(event.key)) return;
+  loadEntry(event.key, event.newValue);
+  if (current && event.key === PREFIX + current.key) showForm(current);
+  showProgress();
+});
+document.body.classList.add("ready");
+route();

@@ -1,0 +1,97 @@
+// One screen: a finding, an issue, an answer as a whole, or a judge's question.
+
+const INTRODUCTIONS = {
+  finding: "The answer key expects this finding",
+  issue: DATA.blind ? "The model raised this issue" : "The model raised this, and the answer key does not list it",
+  case: "The model’s whole answer to this question",
+};
+
+function answerScreen(screen) {
+  const { row, finding, kind } = screen;
+  const about = [
+    finding && [plain(finding.type), finding.severity, finding.amount && `amount ${finding.amount}`],
+    `case ${row.case.id}`,
+    DATA.results.length > 1 && [row.result.goldset, row.result.system],
+  ];
+  return [
+    el("p.eyebrow", INTRODUCTIONS[kind]),
+    el("h2.prose", { id: "screen-title" }, titleOf(screen)),
+    el("p.about", badge(...standing(screen)), el("span.muted", about.flat().filter(Boolean).join(" · "))),
+    kind !== "case" && row.case.question && el("p.question", el("strong", "The model was asked: "), row.case.question),
+    el("div", { id: "earlier" }),
+    row.case.key && answerKey(row.case, finding),
+    systemCards(screen),
+    passageCards(row, row.answers, finding?.citations ?? citationsOf(screen)),
+    otherScreens(screen),
+  ];
+}
+
+function otherScreens(screen) {
+  const others = screen.row.screens.filter((each) => each !== screen);
+  return others.length && folded(`${count(others.length, "other item")} from this case`, () => screenLinks(others));
+}
+
+function screenLinks(screens) {
+  return el("ul.links", screens.map((each) => el("li", badge(...standing(each)), " ", el("a", { href: linkTo(each) }, titleOf(each)))));
+}
+
+function questionScreen({ question, row }) {
+  const [first, second] =
+    question.kind === "describes" ? ["The finding", "The issue"] : [`The passage (${question.subject})`, "The claim"];
+  return [
+    el("p.eyebrow", "An automatic judge was asked this. Its reply is hidden, so that yours can test it."),
+    el("h2", { id: "screen-title" }, question.wording),
+    el("p.about.muted", `case ${row.case.id}`),
+    el("section.card.key", el("h3", first), el("p.prose.large", question.reference)),
+    el("section.card", el("h3", second), el("p.prose.large", question.claim)),
+    el("div", { id: "earlier" }),
+  ];
+}
+
+function earlierReview(review, stale, about) {
+  const citations = review.corrected_citations;
+  const remarks = [
+    about && `On “${review.subject || "the whole answer"}”.`,
+    review.corrected_status && `The status should be “${review.corrected_status}”.`,
+    citations && `The citations should be: ${citations.join("; ") || "none"}.`,
+    review.drop_finding && "The finding should not be in the key.",
+    review.comment && `“${review.comment}”`,
+    review.also_missed && `It also missed: “${review.also_missed}”`,
+  ];
+  return el(
+    "li",
+    el("strong", `${review.reviewer}: ${RULINGS[rulingOf(review)] ?? "no verdict"}`),
+    el("span.muted", ` ${review.time.slice(0, 10)}${review.blind ? ", blind" : ""} `),
+    stale && badge("warn", "Stale: the answer has changed since"),
+    el("div.prose", remarks.filter(Boolean).join(" ")),
+  );
+}
+
+// A review outlives its screen: an accepted issue becomes a finding, and a blind report has screens of its own.
+let screenless;
+
+function screenlessReviews({ result, case: theCase }) {
+  screenless ??= groupBy(
+    [...earlier].filter(([key]) => !BY_KEY.has(key)).flatMap(([, byReviewer]) => [...byReviewer.values()]),
+    (review) => review.kind !== "question" && JSON.stringify([review.goldset, review.system, review.case_id]),
+  );
+  return screenless.get(JSON.stringify([result.goldset, result.system, theCase.id])) ?? [];
+}
+
+function showEarlier(screen) {
+  // Another person's label would sway this one, just as the judge's reply would.
+  const own = screen.question && !isDone(screen) ? [] : earlierOn(screen);
+  const items = [
+    ...own.map((review) => earlierReview(review, isStale(review, screen))),
+    ...(screen.question ? [] : screenlessReviews(screen.row)).map((review) => earlierReview(review, isStale(review, screen), true)),
+  ];
+  const heading = el("h3", "Earlier reviews", inDisagreement(screen) && badge("warn", "Reviewers disagree"));
+  fill($("earlier"), items.length && el("section.card.earlier", heading, el("ul", items)));
+}
+
+function showScreen(screen) {
+  fill($("screen"), screen.question ? questionScreen(screen) : answerScreen(screen));
+  $("screen").scrollTop = 0;
+  showForm(screen);
+  showDocument(screen.row.case, `${titleOf(screen)} ${screen.row.case.question}`);
+}
