@@ -91,22 +91,19 @@ def check_findings(name: str, case: Case, marks: Marks, where: Where) -> Check:
 
 
 def _missed(case: Case, finding: Finding, marks: Marks) -> str:
-    kind = " ".join(filter(None, [finding.severity, finding.failure_type]))
+    kind = " ".join(filter(None, [case.finding_tags[finding.id]["severity"], finding.failure_type]))
     return f"Missed ({kind}): {finding.title.rstrip('.')}. {why_missed(case, finding, marks)}"
 
 
 def why_missed(case: Case, finding: Finding, marks: Marks) -> str:
     if marks.answer is None:
         return "There was no usable answer."
-    if found := marks.matches[finding.id]:
-        if marks.right_status:
-            return f"It was raised as issue {found[0] + 1}, further down than a reviewer reads."
-        return f"It was raised, but under the status {marks.answer.status!r}."
-    why = (
-        f"No issue {' and '.join(rules_in_words(finding))}."
-        if marks.answer.issues
-        else "No issue was raised."
-    )
+    if finding.id in marks.near_misses:
+        why = marks.near_misses[finding.id]
+    elif marks.answer.issues:
+        why = f"No issue {' and '.join(rules_in_words(finding))}."
+    else:
+        why = "No issue was raised."
     return why + _RETRIEVAL.get(marks.miss_cause(case, finding.id), "")
 
 

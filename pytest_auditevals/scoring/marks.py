@@ -1,9 +1,9 @@
 """One reply held against its case's labels. Assertions, observations and reports all read this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from pytest_auditevals.goldset.model import Case, Goldset
-from pytest_auditevals.scoring.matching import matching_issues
+from pytest_auditevals.goldset.model import Case, Finding, Goldset
+from pytest_auditevals.scoring.matching import beyond_depth, match
 from pytest_auditevals.systems.answer import Answer
 from pytest_auditevals.systems.reply import Reply
 
@@ -22,15 +22,12 @@ class Marks:
     known_wrong: list[str]
     extra: list[str]  # cited, and neither expected nor acceptable
     reached: set[str] | None  # Which of the labels' citations reached the model. None: not known.
+    # By the id of a finding that was missed:
+    near_misses: dict[str, str] = field(default_factory=dict)  # how it was raised and did not count
+    causes: dict[str, str] = field(default_factory=dict)
 
     def miss_cause(self, case: Case, finding_id: str) -> str:
-        finding = next(each for each in case.findings if each.id == finding_id)
-        needed = finding.citations or case.expected_citations
-        if self.answer is None:
-            return NO_ANSWER
-        if self.reached is None or not needed:
-            return UNKNOWN
-        return NOT_USED if self.reached.intersection(needed) else NOT_RETRIEVED
+        return NO_ANSWER if self.answer is None else self.causes[finding_id]
 
 
 def mark(goldset: Goldset, case: Case, reply: Reply) -> Marks:
@@ -39,20 +36,44 @@ def mark(goldset: Goldset, case: Case, reply: Reply) -> Marks:
         reached = set[str]() if reply.knows_retrieval else None
         return Marks(None, False, {}, set(), [*case.expected_citations], [], [], [], reached)
     right_status = not case.expected_status or answer.status == case.expected_status
-    matches = {finding.id: matching_issues(finding, answer, reply.judgements) for finding in case.findings}
-    depth = goldset.manifest.depth or len(answer.issues)
-    corpus = None if goldset.corpus is None else goldset.passages(case)
-    limits = [each for each in (corpus, reply.supplied, answer.retrieved) if each is not None]
+    matches, near_misses = match(goldset.manifest, case, answer, reply.judgements)
+    surfaced = set()
+    for finding in case.findings:
+        if not (found := matches[finding.id]):
+            continue
+        if not right_status:
+            near_misses[finding.id] = f"It was raised, but under the status {answer.status!r}."
+        elif why := beyond_depth(goldset.manifest.depth, finding, answer, found):
+            near_misses[finding.id] = why
+        else:
+            surfaced.add(finding.id)
+    chosen = [set(ids) for ids in (reply.supplied, answer.retrieved) if ids is not None]
+    limits = chosen if goldset.corpus is None else [*chosen, goldset.passages(case).keys()]
     welcome = {*case.expected_citations, *case.acceptable_citations}
     known = reply.knows_retrieval or answer.retrieved is not None
+    reached = {id for id in welcome if all(id in each for each in limits)} if known else None
     return Marks(
         answer=answer,
         right_status=right_status,
         matches=matches,
-        surfaced={id for id, found in matches.items() if right_status and found and found[0] < depth},
+        surfaced=surfaced,
         uncited=[id for id in case.expected_citations if id not in answer.cited],
         unsupplied=[id for id in answer.cited if any(id not in each for each in limits)],
         known_wrong=[id for id in answer.cited if id in case.known_wrong_citations],
         extra=[id for id in answer.cited if id not in welcome],
-        reached={id for id in welcome if all(id in each for each in limits)} if known else None,
+        reached=reached,
+        near_misses=near_misses,
+        causes={f.id: _cause(case, f, reached, bool(chosen)) for f in case.findings if f.id not in surfaced},
     )
+
+
+def _cause(case: Case, finding: Finding, reached: set[str] | None, retrieves: bool) -> str:
+    if reached is None:
+        return UNKNOWN
+    if not retrieves:  # The model had everything.
+        return NOT_USED
+    if finding.citations:
+        return NOT_RETRIEVED if reached.isdisjoint(finding.citations) else NOT_USED
+    # Which of the case's passages this finding needs is not labelled, so they must all tell one story.
+    fates = {NOT_USED if id in reached else NOT_RETRIEVED for id in case.expected_citations}
+    return fates.pop() if len(fates) == 1 else UNKNOWN

@@ -1,20 +1,23 @@
 """Which issues of an answer raise which findings, and what a judge must be asked to know that."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
 from pytest_auditevals.files.hashing import hash_data
-from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.goldset.manifest import Manifest, fold
 from pytest_auditevals.goldset.model import Case, Finding, Goldset, Passage
 from pytest_auditevals.systems.answer import Answer, Issue
 from pytest_auditevals.systems.prompt import tagged
 
-_PLAIN_MARKS = str.maketrans("‘’“”‐‑–", "''\"\"---")
+_PLAIN_MARKS = str.maketrans("‘’“”‐–−", "''\"\"---")
 # Scripts that put no spaces between words have no edges for a whole word to end at.
 _LETTER = r"[^\W\u0e00-\u0eff\u2e80-\u9fff]"
+_WORD = re.compile(f"{_LETTER}+")
 _WORDING = {
     "describes": "Does the issue describe the same problem as the finding?",
     "supports": "Does the passage support the claim?",
@@ -46,7 +49,13 @@ class Question:
 
 
 def _plain(text: str) -> str:
-    return fold(text if text.isascii() else text.translate(_PLAIN_MARKS))
+    """Without the differences that a reader does not see, such as the two ways to encode `ü`."""
+    return fold(text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PLAIN_MARKS))
+
+
+def as_item(text: str) -> str:
+    """The form in which two names, or two issues, are the same."""
+    return _plain(text).replace(" ", "")
 
 
 @lru_cache(maxsize=65536)
@@ -63,20 +72,52 @@ def _pattern(alternatives: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(whole(_plain(phrase)) for phrase in alternatives))
 
 
-def _meets_plain_rules(finding: Finding, issue: Issue, answer: Answer) -> bool:
-    """Every rule but the judge's."""
-    cited = issue.citations or answer.citations
-    if finding.citations and not any(id in cited for id in finding.citations):
-        return False
-    if finding.before is not None and (issue.position is None or issue.position >= finding.before):
-        return False
-    if not (text := _plain(issue)):
-        return False
-    if finding.item and text.replace(" ", "") not in (_plain(name).replace(" ", "") for name in finding.item):
-        return False
-    return all(_pattern(each).search(text) for each in finding.keywords) and not any(
-        _pattern(each).search(text) for each in finding.not_keywords
-    )
+class _Issues:
+    """An answer's issues, indexed, so that a long list of findings is not held against each of them."""
+
+    def __init__(self, answer: Answer) -> None:
+        self._texts = [_plain(issue) for issue in answer.issues]
+        self._shared = set(answer.citations)
+        self._by_item, self._by_word, self._by_citation = (defaultdict[str, set[int]](set) for _ in range(3))
+        for index, (issue, text) in enumerate(zip(answer.issues, self._texts, strict=True)):
+            self._by_item[as_item(issue)].add(index)
+            for word in (
+                ("", *_WORD.findall(text)) if text else ()
+            ):  # Under "": every issue that is not blank.
+                self._by_word[word].add(index)
+            for id in issue.citations or [""]:  # Under "": those that have only the answer's citations.
+                self._by_citation[id].add(index)
+
+    def candidates(self, finding: Finding) -> list[int]:
+        """The indexes of those that meet the finding's item, keywords and citations."""
+        # For each rule, the sets of which an issue must be in one.
+        rules = [[self._by_word[""]], *([*map(self._may_hold, each)] for each in finding.keywords)]
+        if finding.item:
+            rules.append([self._by_item[as_item(name)] for name in finding.item])
+        if finding.citations:
+            shared = [] if self._shared.isdisjoint(finding.citations) else [""]
+            rules.append([self._by_citation[id] for id in (*finding.citations, *shared)])
+        fewest = min(rules, key=lambda sets: sum(map(len, sets)))
+        return [
+            index
+            for index in sorted(set[int]().union(*fewest))
+            if all(any(index in each for each in sets) for sets in rules)
+            and all(_pattern(each).search(self._texts[index]) for each in finding.keywords)
+            and not any(_pattern(each).search(self._texts[index]) for each in finding.not_keywords)
+        ]
+
+    def _may_hold(self, phrase: str) -> set[int]:
+        return min((self._by_word[word] for word in ("", *_WORD.findall(_plain(phrase)))), key=len)
+
+
+def _objection(manifest: Manifest, finding: Finding, issue: Issue) -> str:
+    """Why an issue that says the right thing does not count, if it does not."""
+    if (most := manifest.max_issue_length) and len(issue) > most:
+        return f"which has {len(issue):,} characters where {most:,} are allowed"
+    if finding.before is None or (issue.position is not None and issue.position < finding.before):
+        return ""
+    given = "with no position" if issue.position is None else f"at position {issue.position}"
+    return f"{given}, and it is due before position {finding.before}"
 
 
 def describes_question(finding: Finding, issue: Issue) -> Question:
@@ -93,21 +134,44 @@ def supports_question(judge: str, passage: Passage, answer: Answer) -> Question:
 
 def questions(goldset: Goldset, case: Case, answer: Answer) -> Iterator[Question]:
     """What must be judged before the answer can be scored."""
+    issues = _Issues(answer)
     for finding in case.findings:
-        if finding.judge:
-            for issue in answer.issues:
-                if _meets_plain_rules(finding, issue, answer):
-                    yield describes_question(finding, issue)
+        for index in issues.candidates(finding) if finding.judge else ():
+            if not _objection(goldset.manifest, finding, answer.issues[index]):
+                yield describes_question(finding, answer.issues[index])
     if judge := goldset.manifest.citation_judge:
         passages = goldset.passages(case)
         yield from (supports_question(judge, passages[id], answer) for id in answer.cited if id in passages)
 
 
-def matching_issues(finding: Finding, answer: Answer, judgements: dict[str, bool]) -> list[int]:
-    """The indexes of the issues that meet every rule of the finding."""
-    return [
-        index
-        for index, issue in enumerate(answer.issues)
-        if _meets_plain_rules(finding, issue, answer)
-        and (not finding.judge or judgements.get(describes_question(finding, issue).key, False))
-    ]
+def match(
+    manifest: Manifest, case: Case, answer: Answer, judgements: dict[str, bool]
+) -> tuple[dict[str, list[int]], dict[str, str]]:
+    """By finding id: the indexes of the issues that meet every rule, and how an issue fell just short."""
+    issues, matches, near_misses = _Issues(answer), dict[str, list[int]](), dict[str, str]()
+    for finding in case.findings:
+        matches[finding.id] = []
+        for index in issues.candidates(finding):
+            issue = answer.issues[index]
+            if why := _objection(manifest, finding, issue):
+                if not finding.judge:  # The judge was not asked, so this may be about anything.
+                    near_misses.setdefault(finding.id, f"It was raised as issue {index + 1}, {why}.")
+            elif not finding.judge or judgements.get(describes_question(finding, issue).key, False):
+                matches[finding.id].append(index)
+    return matches, near_misses
+
+
+def beyond_depth(depth: int | None, finding: Finding, answer: Answer, found: list[int]) -> str:
+    """Why a reviewer who stops after `depth` items would not come to the finding, if that is so."""
+    if depth is None:
+        return ""
+    if found[0] >= depth:
+        return f"It was raised as issue {found[0] + 1}, and a reviewer reads only the first {depth}."
+    if finding.by_citation:
+        # The citations are then the items, or the first issue could carry any number of them.
+        lists = dict.fromkeys(issue.citations for issue in answer.issues[:depth])
+        read = dict.fromkeys(id for own in lists for id in own or answer.citations)
+        place = next(place for place, id in enumerate(read, 1) if id in finding.citations)
+        if place > depth:
+            return f"It was given as citation {place}, and a reviewer reads only the first {depth}."
+    return ""

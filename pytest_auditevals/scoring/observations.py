@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pytest_auditevals.goldset.model import Case, Goldset, Tags
 from pytest_auditevals.scoring.marks import Marks
-from pytest_auditevals.scoring.matching import supports_question
+from pytest_auditevals.scoring.matching import as_item, supports_question
 
 # Each metric, and whether a higher rate is better. A user's own metrics are of the first kind.
 METRICS = {
@@ -64,12 +64,24 @@ def observe(goldset: Goldset, case: Case, marks: Marks, judgements: dict[str, bo
         yield Observation("citation_precision", hit)
     # Where a citation alone surfaces a finding, any issue at all would count as a true one.
     if not any(finding.by_citation for finding in case.findings):
-        matched = {index for found in marks.matches.values() for index in found}
-        for hit in [index in matched for index in range(len(answer.issues))] if answer else [False]:
+        for hit in _true_issues(marks):
             yield Observation("issue_precision", hit)
     if judge := goldset.manifest.citation_judge:
         for hit in _supported(goldset, case, judge, marks, judgements):
             yield Observation("citation_support", hit)
+
+
+def _true_issues(marks: Marks) -> list[bool]:
+    """Whether each issue matches a finding. Saying a true one again must not dilute the invented ones."""
+    if marks.answer is None:
+        return [False]
+    matched = {index for found in marks.matches.values() for index in found}
+    issues = marks.answer.issues
+    # One wording can raise two findings, under different citations or at different positions.
+    true = {(as_item(issues[found[0]]), found[0]) for found in marks.matches.values() if found}
+    wordings = {wording for wording, _ in true}
+    others = {as_item(issues[index]) for index in matched} - wordings
+    return [True] * (len(true) + len(others)) + [False] * (len(issues) - len(matched))
 
 
 def _supported(

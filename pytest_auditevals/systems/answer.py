@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import to_jsonable_python
 
 from pytest_auditevals.goldset.manifest import Manifest
@@ -66,7 +66,7 @@ class _Strict(BaseModel):
 class _IssueShape(_Strict):
     text: str
     citations: list[str] = []
-    position: int | None = None
+    position: int | None = Field(None, ge=0, strict=True)  # -1 or false for "never" would be before any turn.
 
 
 class _AnswerShape(_Strict):
@@ -150,8 +150,8 @@ def read_answer(data: Any, manifest: Manifest, *, by_code: bool) -> dict[str, An
         raise InvalidOutput("not the schema", f"status {shape.status!r:.60} is not one of the goldset's")
     answer = shape.model_dump(exclude_defaults=True) | {"status": status}
     for holder in (answer, *answer["issues"]):
-        if isinstance(holder, dict) and "citations" in holder:
-            holder["citations"] = [id.strip() for id in holder["citations"] if id.strip()]
+        for key in holder.keys() & {"citations", "retrieved"} if isinstance(holder, dict) else ():
+            holder[key] = [id.strip() for id in holder[key] if id.strip()]
     return answer
 
 
