@@ -7,8 +7,8 @@ from typing import Any
 
 from pytest_auditevals.errors import InputError, refuse, some, suggest
 from pytest_auditevals.evidence import pairing
+from pytest_auditevals.evidence.opening import Scored
 from pytest_auditevals.evidence.pairing import Side
-from pytest_auditevals.evidence.verify import Scored
 from pytest_auditevals.gate.measurements import Rate, Tallies, observation_rows
 from pytest_auditevals.gate.verdict import title
 from pytest_auditevals.goldset.filters import Where, describe

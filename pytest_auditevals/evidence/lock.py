@@ -10,6 +10,7 @@ import yaml
 from pydantic import Field, model_validator
 
 from pytest_auditevals.errors import InputError
+from pytest_auditevals.evidence.opening import entry_of
 from pytest_auditevals.files.hashing import hash_data, sha256
 from pytest_auditevals.files.settings import Settings, read_settings
 from pytest_auditevals.files.writing import write_file
@@ -113,7 +114,6 @@ def _split(summary: Summary) -> str:
 
 
 def _entries(summary: Summary, results: list[Result]) -> list[Entry]:
-    summed = {(e["goldset"], e["system"]): e for e in summary["results"] if e["kind"] == "goldset"}
     entries = []
     for result in results:
         plan = result.plan
@@ -125,7 +125,7 @@ def _entries(summary: Summary, results: list[Result]) -> list[Entry]:
                 split=_split(summary),
                 bars=result.bars.model_copy(update={"bars": own}),
                 tests=tuple(sorted(plan.items)),
-                assertions=summed[plan.goldset, plan.system]["assertions"],
+                assertions=entry_of(summary, plan)["assertions"],
                 counts=_counts(result.goldset),
                 hashes=_hashes(result.goldset),
             )

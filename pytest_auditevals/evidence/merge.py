@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_auditevals.errors import InputError, refuse, some
 from pytest_auditevals.evidence.lock import lock_differences
-from pytest_auditevals.evidence.verify import Scored, broken_seal, code_hashes
+from pytest_auditevals.evidence.opening import Scored, code_hashes, require_sealed
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.files.writing import read_log
 from pytest_auditevals.gate.summary import summarize
@@ -41,7 +41,7 @@ Plans = dict[tuple[str, str], dict[int, ResultPlan]]  # by goldset and system, t
 def merge_shards(runs: list[Run], folder: Path, root: Path) -> Scored:
     """Write the merged record into `folder`, for the caller to close. `root` may hold audit.lock."""
     check_unused(folder)
-    refuse([f"{shown(run.folder)}: {problem}" for run in runs for problem in broken_seal(run)])
+    require_sealed(runs)
     shards = _in_order(runs)
     plans: Plans = defaultdict(dict)
     for index, shard in shards.items():

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from pytest_auditevals.errors import InputError, some, suggest
-from pytest_auditevals.evidence.verify import Scored, code_hashes
+from pytest_auditevals.evidence.opening import Scored, code_hashes, entry_of, first_request
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.gate.verdict import title
 from pytest_auditevals.goldset.model import Case
@@ -49,6 +49,12 @@ class Side:
         return dict(_flattened(found))
 
     @cached_property
+    def sent(self) -> dict[str, str]:
+        """The hashes of a request's parts."""
+        request = first_request(self.scored.run, self.result.plan)
+        return request["parts"] if request else {}
+
+    @cached_property
     def code(self) -> dict[str, str]:
         return code_hashes(self.scored.run, self.result.plan)
 
@@ -62,8 +68,7 @@ def _flattened(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def sides(scored: Scored, goldset: str | None = None) -> list[Side]:
-    entries = {(e["goldset"], e["system"]): e for e in scored.summary["results"] if e["kind"] == "goldset"}
-    names = {name for name, _ in entries}
+    names = {result.plan.goldset for result in scored.results}
     if not names:
         raise InputError(f"the run {scored.summary['run']} tested no goldset. Name another run.")
     if goldset and goldset not in names:
@@ -71,7 +76,7 @@ def sides(scored: Scored, goldset: str | None = None) -> list[Side]:
             f"the run {scored.summary['run']} has no goldset {goldset!r}. {suggest(goldset, names)}"
         )
     return [
-        Side(scored, result, entries[result.plan.goldset, result.plan.system])
+        Side(scored, result, entry_of(scored.summary, result.plan))
         for result in scored.results
         if goldset in (None, result.plan.goldset)
     ]
@@ -160,6 +165,12 @@ def setting_differences(first: Side, second: Side) -> list[dict[str, Any]]:
         before["resolved model"], after["resolved model"] = (
             side.entry["usage"]["models"] or None for side in (first, second)
         )
+    # What was sent decides: one prompt can have two names, and one name two prompts.
+    for part in sorted(first.sent.keys() & second.sent.keys() & {"prompt", "schema"}):
+        if first.sent[part] == second.sent[part]:
+            before[part] = after[part] = None
+        elif before.get(part) == after.get(part):
+            before[part], after[part] = first.sent[part][:12], second.sent[part][:12]
     for file in sorted(first.code.keys() & second.code):
         before[f"code in {file}"], after[f"code in {file}"] = first.code[file][:12], second.code[file][:12]
     return [

@@ -1,71 +1,121 @@
-"""Whether a run's folder is as it was sealed, and its figures follow from its record."""
+"""Whether a run's files are as they were sealed, and its figures follow from its record."""
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from itertools import islice
+from math import isclose
+from typing import Any
 
-from pytest_auditevals.errors import refuse
-from pytest_auditevals.files.hashing import hash_file
-from pytest_auditevals.files.text import shown
-from pytest_auditevals.gate.summary import Summary, summarize
-from pytest_auditevals.gate.trials import Result, score_run
-from pytest_auditevals.record.header import ResultPlan
-from pytest_auditevals.record.run import INPUTS, SEAL, Run, find_run
+from pytest_auditevals.dispatch.recorded import output_of
+from pytest_auditevals.errors import InputError, some
+from pytest_auditevals.evidence.opening import Scored, broken_seal
+from pytest_auditevals.gate.trials import Result
+from pytest_auditevals.record.run import ATTEMPTS, INPUTS, REPLIES, SUMMARY, Run
+from pytest_auditevals.systems.answer import InvalidOutput, OutputReader
+from pytest_auditevals.systems.reply import Reply, TrialId
 
-
-class Scored(NamedTuple):
-    run: Run
-    summary: Summary
-    results: list[Result]
-
-
-def open_run(name: str | Path) -> Scored:
-    """A finished run whose files are as they were sealed, with its figures computed from the record."""
-    run = find_run(name)
-    refuse([f"{shown(run.folder)}: {problem}" for problem in broken_seal(run)])
-    results = score_run(run)
-    return Scored(run, summarize(run, results), results)
+# A later release may word these differently. The seal still covers them.
+_PROSE = {"reasons", "messages", "cautions", "notes", "detail", "transport", "prompt"}
+_LISTED = 20
 
 
-def code_hashes(run: Run, plan: ResultPlan | None = None) -> dict[str, str]:
-    """By file, the hash of the user's code that gave the run's answers, or those of one of its results."""
-    names = {
-        attempt["code"]
-        for attempt in run.attempts()
-        if attempt.get("code") and (plan is None or attempt["trial"][:2] == [plan.goldset, plan.system])
-    }
-    return {file: digest for name in sorted(names) for file, digest in json.loads(run.input(name)).items()}
+@dataclass
+class Verification:
+    problems: list[str] = field(default_factory=list)
+    scored: Scored | None = None
+    figures: int = 0  # numbers of the summary that were computed again
+    replies: int = 0  # replies that were read again from the raw attempts
 
 
-def broken_seal(run: Run) -> list[str]:
-    """Each file that is not as it was when the run ended."""
-    if not (run.folder / SEAL).is_file():
-        return [f"{SEAL} is missing: the run has not ended, or was killed. Finish it with --audit-resume."]
+def verify(run: Run) -> Verification:
+    found = Verification(broken_seal(run, strays=True))
     try:
-        seal = json.loads((run.folder / SEAL).read_bytes())
-        return [*_changed_files(run, seal["files"]), *_changed_inputs(run, seal["inputs"])]
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return [f"{SEAL} is damaged"]
+        found.scored = Scored.of(run)
+        stored = json.loads((run.folder / SUMMARY).read_bytes())
+        differences = list(_differences(stored, json.loads(json.dumps(found.scored.summary)), "", found))
+        found.problems += islice(differences, _LISTED)
+        if len(differences) > _LISTED:
+            found.problems.append(f"{SUMMARY}: {len(differences) - _LISTED} more figures differ")
+        found.problems += _unfounded_replies(found.scored, found)
+    except InputError as error:
+        found.problems += error.problems
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        # An edited record can be wrong in any way at all, and that is what is being looked for.
+        found.problems.append(f"the figures cannot be computed again ({type(error).__name__}: {error})")
+    return found
 
 
-def _changed_files(run: Run, sealed: dict[str, dict[str, Any]]) -> Iterator[str]:
-    present = run.hashes()
-    for name in sorted(sealed.keys() | present):
-        then, now = sealed.get(name), present.get(name)
-        if then is None or now is None:
-            yield f"{name} was {'added' if now else 'removed'}"
-        elif then != now:
-            grown = now["bytes"] - then["bytes"]
-            how = "added to" if grown > 0 else "cut short"
-            yield f"{name} was {how} or changed ({grown:+,} bytes)" if grown else f"{name} was changed"
+def _differences(stored: Any, computed: Any, path: str, found: Verification) -> Iterator[str]:
+    """A key that only `computed` has is a figure of a later release."""
+    if isinstance(stored, dict) and isinstance(computed, dict):
+        for key in (key for key in stored if key not in _PROSE):
+            yield from _differences(stored[key], computed.get(key, "nothing"), f"{path}.{key}", found)
+    elif isinstance(stored, list) and isinstance(computed, list):
+        if len(stored) != len(computed):
+            yield f"{SUMMARY}: {path[1:]} has {len(stored)} entries, and the record gives {len(computed)}"
+            return
+        for i, (each, again) in enumerate(zip(stored, computed, strict=True)):
+            name = isinstance(again, dict) and (again.get("metric") or again.get("case_id"))
+            yield from _differences(each, again, f"{path}[{i}{f' {name}' if name else ''}]", found)
+    else:
+        numbers = isinstance(stored, int | float) and isinstance(computed, int | float)
+        found.figures += numbers
+        # Quantiles differ in their last digits between builds of SciPy.
+        if not (isclose(stored, computed, abs_tol=1e-9) if numbers else stored == computed):
+            yield f"{SUMMARY}: {path[1:]} is {stored!r:.60}, and the record gives {computed!r:.60}"
 
 
-def _changed_inputs(run: Run, sealed: list[str]) -> Iterator[str]:
-    present = {path.name: path for path in (run.folder / INPUTS).glob("[!.]*") if path.is_file()}
-    listed = set(sealed)
-    for name in sorted(listed | present.keys()):
-        if name not in listed or name not in present:
-            yield f"{INPUTS}/{name} was {'added' if name in present else 'removed'}"
-        elif hash_file(present[name]) != name:
-            yield f"{INPUTS}/{name} was changed"
+def _unfounded_replies(scored: Scored, found: Verification) -> Iterator[str]:
+    answers: dict[TrialId, dict[str, Any]] = {}
+    verdicts: dict[tuple[TrialId, str], dict[str, Any]] = {}
+    requests = set()
+    for attempt in scored.run.attempts():
+        attempt.pop("raw", None)
+        requests.add(attempt.get("request"))
+        if "error" not in attempt and "judge" in attempt:
+            verdicts[TrialId(*attempt["trial"]), attempt["question"]] = attempt
+        elif "error" not in attempt:  # The first answer stands: a miss is never asked again.
+            answers.setdefault(TrialId(*attempt["trial"]), attempt)
+    if lost := sorted(
+        name for name in requests if name and not (scored.run.folder / INPUTS / name).is_file()
+    ):
+        yield f"{ATTEMPTS} names requests that are not in {INPUTS}: {some(lost, 3)}"
+    for result in scored.results:
+        plan, wrong = result.plan, []
+        for trial in (trial for trial in result.trials if trial.reply.state != "error"):
+            id, reply = TrialId(plan.goldset, plan.system, trial.case.id, trial.repeat), trial.reply
+            found.replies += 1
+            judged = all(_verdict(verdicts.get((id, key))) is said for key, said in reply.judgements.items())
+            if not (judged and id in answers and _follows(reply, answers[id], result)):
+                wrong.append(f"{id.case_id} repeat {id.repeat}")
+        if wrong:
+            name = f"{plan.goldset} / {plan.system}"
+            yield f"{REPLIES} does not follow from {ATTEMPTS} for {name}: {some(wrong)}"
+
+
+def _follows(reply: Reply, attempt: dict[str, Any], result: Result) -> bool:
+    try:
+        output = output_of(attempt)
+    except InvalidOutput:
+        return reply.state == "invalid"
+    config = result.plan.config
+    if config is None or config.get("schema") or config.get("to_answer"):
+        return bool(reply.output == output)  # From there to the answer, it is the user's code.
+    again = Reply.from_data(
+        OutputReader(result.goldset.manifest, config["provider"] == "python").read(output)
+    )
+    return _content(reply) == _content(again)
+
+
+def _content(reply: Reply) -> tuple[Any, ...]:
+    """Issues compare as their text, which leaves out what else they carry."""
+    issues = reply.answer.issues if reply.answer else []
+    return reply.state, reply.output, reply.answer, [(issue.citations, issue.position) for issue in issues]
+
+
+def _verdict(attempt: dict[str, Any] | None) -> Any:
+    try:
+        return attempt and output_of(attempt)["verdict"]
+    except (InvalidOutput, LookupError, TypeError):
+        return None

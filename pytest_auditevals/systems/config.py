@@ -1,5 +1,6 @@
 """systems.yaml: the systems under test, and the judges."""
 
+import json
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 from urllib.parse import urlsplit
@@ -12,6 +13,7 @@ from pytest_auditevals.files.text import read_text, shown
 
 Provider = Literal["anthropic", "openai", "openai-chat", "litellm", "python", "command"]
 MODEL_PROVIDERS = ("anthropic", "openai", "openai-chat", "litellm")
+EXPORT_FORMAT = 1
 _NEEDS = {"python": "callable", "command": "command"}
 
 
@@ -89,7 +91,9 @@ class Systems:
         problems = []
         for name in settings.data:
             try:
-                config = settings.validate(SystemConfig, _extended(settings, name, ()), at=[name])
+                config = settings.validate(
+                    SystemConfig, _extended(settings, path.parent, name, ()), at=[name]
+                )
                 self._configs[name] = self._with_prompt(config)
             except InputError as error:
                 problems += error.problems
@@ -105,9 +109,11 @@ class Systems:
         return config.model_copy(update={"prompt_text": read_text(self.path.parent / config.prompt)})
 
     def get(self, name: str, base: str | None = None) -> SystemConfig:
-        """A system of the file, or PROVIDER/MODEL with the prompt, schema and retrieval of `base`."""
+        """A system of the file, an export, or PROVIDER/MODEL with `base`'s prompt, schema and retrieval."""
         if name in self._configs:
             return self._configs[name]
+        if name.endswith(".json"):
+            return _exported(Path(name) if Path(name).is_file() else self.path.parent / name)
         provider, _, model = name.partition("/")
         if provider in MODEL_PROVIDERS and model:
             kept = self.get(base).to_data() if base and base != name else {}
@@ -127,7 +133,7 @@ class Systems:
         raise InputError(f"{shown(self.path)}: there is no system {name!r}. {suggest(name, self._configs)}")
 
 
-def _extended(settings: SettingsFile, name: str, children: tuple[str, ...]) -> Any:
+def _extended(settings: SettingsFile, folder: Path, name: str, children: tuple[str, ...]) -> Any:
     """A system's keys over those of the one that it extends. A key is replaced whole."""
     own = settings.data[name]
     if not isinstance(own, dict):
@@ -136,9 +142,28 @@ def _extended(settings: SettingsFile, name: str, children: tuple[str, ...]) -> A
     if "extends" not in own:
         return own
     parent, place = str(own["extends"]), settings.place(name, "extends")
-    if parent not in settings.data:
-        raise InputError(f"{place}: there is no system {parent!r}. {suggest(parent, settings.data)}")
     if parent in (name, *children):
         raise InputError(f"{place}: {name} ends up extending itself. Break the circle.")
-    inherited = _extended(settings, parent, (name, *children))
-    return {key: value for key, value in {**inherited, **own}.items() if key != "extends"}
+    if parent in settings.data:
+        inherited = _extended(settings, folder, parent, (name, *children))
+    elif parent.endswith(".json"):
+        inherited = _exported(folder / parent).to_data()
+    else:
+        raise InputError(f"{place}: there is no system {parent!r}. {suggest(parent, settings.data)}")
+    # Either key gives the prompt, so an inherited file must not win over a system's own text.
+    replaced = {"extends"} | ({"prompt"} - own.keys() if "prompt_text" in own else set())
+    return {key: value for key, value in {**inherited, **own}.items() if key not in replaced}
+
+
+def _exported(path: Path) -> SystemConfig:
+    """The system in a file that `auditevals export` wrote."""
+    try:
+        data = json.loads(read_text(path))
+        if data["format"] > EXPORT_FORMAT:
+            raise InputError(f"{shown(path)}: has format {data['format']}. Upgrade pytest-auditevals.")
+        system = data["system"]
+    except (ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{shown(path)}: damaged, or not an export. Run `auditevals export` again."
+        ) from None
+    return SettingsFile(shown(path), system, {}).validate(SystemConfig)

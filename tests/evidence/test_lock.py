@@ -4,7 +4,7 @@ import pytest
 from harness import CASES, TEST
 
 from pytest_auditevals.evidence.lock import lock_differences
-from pytest_auditevals.evidence.verify import open_run
+from pytest_auditevals.evidence.opening import open_run
 
 BARS = (
     "metric: recall, at_least: 0.9",

@@ -43,7 +43,7 @@ def compare(
         raise InputError(f"--max-drop is {max_drop:g}, but must be from 0 to below 1. Two points is 0.02.")
     wanted = _filter(where or [])
     from pytest_auditevals.evidence.compare import compare
-    from pytest_auditevals.evidence.verify import open_run
+    from pytest_auditevals.evidence.opening import open_run
     from pytest_auditevals.files.writing import write_file
 
     found = compare(

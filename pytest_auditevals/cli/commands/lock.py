@@ -12,7 +12,7 @@ app = typer.Typer()
 def lock(name: RunArgument, root: RootOption = None, as_json: JsonFlag = False) -> None:
     """Write audit.lock: the goldsets, systems, bars, assertions and labels that --audit-gate expects."""
     from pytest_auditevals.evidence.lock import LOCK, find_root, write_lock
-    from pytest_auditevals.evidence.verify import open_run
+    from pytest_auditevals.evidence.opening import open_run
     from pytest_auditevals.files.text import shown
 
     run, summary, results = open_run(name)

@@ -31,7 +31,11 @@ class Bound(StrEnum):
 
 @app.command("repeats")
 def plan_repeats(
-    miss_rate: Annotated[float, typer.Option(help="How often the miss happens, such as 0.3.")],
+    miss_rate: Annotated[float | None, typer.Option(help="How often the miss happens, such as 0.3.")] = None,
+    pilot: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Take the rate from this run's flakiest finding instead."),
+    ] = None,
     confidence: Confidence = 0.95,
     repeats: Annotated[
         int | None, typer.Option(min=1, max=10**9, help="Show what this many repeats leave unseen instead.")
@@ -39,9 +43,24 @@ def plan_repeats(
     as_json: JsonFlag = False,
 ) -> None:
     """How many repeats until a miss of a given rate would have shown."""
-    refuse(_share("--miss-rate", miss_rate, one=True) + _confidence(confidence))
+    if (miss_rate is None) == (pilot is None):
+        raise InputError("Give exactly one of --miss-rate and --pilot.")
+    refuse(
+        ([] if miss_rate is None else _share("--miss-rate", miss_rate, one=True)) + _confidence(confidence)
+    )
     from pytest_auditevals.stats.sizing import repeats_needed
 
+    figures, lines = {}, []
+    if miss_rate is None:
+        from pytest_auditevals.evidence.opening import open_run
+        from pytest_auditevals.evidence.pilot import flakes
+
+        flakiest, rarest = flakes(open_run(str(pilot)).summary)
+        miss_rate, most = flakiest.rate, repeats_needed(rarest.rate, confidence)
+        figures = {"pilot": asdict(flakiest), "rarest": asdict(rarest) | {"repeats": most}}
+        lines = [f"The pilot's flakiest: {flakiest}."]
+        if rarest.rate < miss_rate:
+            lines.append(f"Its rarest miss would take {_count(most, 'repeat')}: {rarest}.")
     needed = repeats_needed(miss_rate, confidence)
     repeats = repeats or needed
     unseen = (1 - miss_rate) ** repeats
@@ -53,7 +72,9 @@ def plan_repeats(
             "repeats_needed": needed,
             "miss_rate": miss_rate,
             "confidence": confidence,
+            **figures,
         },
+        *lines,
         f"Run each case {_count(needed, 'time')} to see, with {_given(confidence)} confidence, "
         f"a miss that happens {_given(miss_rate)} of the time.",
         f"After {_count(repeats, 'repeat')}, the chance that it has not shown is {_percent(unseen)}.",

@@ -1,0 +1,36 @@
+"""`auditevals export`: the evaluated configuration, for a production application."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, say
+
+app = typer.Typer()
+
+
+@app.command("export")
+def export(
+    name: RunArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The JSON file to write.")],
+    system: Annotated[str | None, typer.Option(help="Which system, if the run has several.")] = None,
+    goldset: Annotated[
+        str | None, typer.Option(help="Whose request, if it differs between goldsets.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a system's prompt, model and settings with the verdict on them. Exit 1 if it failed."""
+    from pytest_auditevals.evidence.export import export
+    from pytest_auditevals.evidence.opening import open_run
+    from pytest_auditevals.files.writing import write_file
+
+    data = export(open_run(name), system, goldset)
+    write_file(output, json.dumps(data, indent=2, allow_nan=False) + "\n")
+    if as_json:
+        print_json(data)
+    else:
+        done = f"Wrote {output}: {data['name']}, with the verdict {data['verdict']} from {data['run']['id']}."
+        say("\n  ".join([done, *data["cautions"]]))
+    raise typer.Exit(1 if data["verdict"] in ("fail", "incomplete") else 0)

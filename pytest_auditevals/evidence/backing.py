@@ -1,0 +1,142 @@
+"""Whether a run has the figure that a sentence claims."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from pytest_auditevals.errors import some
+from pytest_auditevals.evidence.claims import Claim
+from pytest_auditevals.gate.summary import Summary
+from pytest_auditevals.gate.verdict import title
+from pytest_auditevals.goldset.filters import describe
+from pytest_auditevals.scoring.observations import METRICS
+
+# The words by which a comment or a column's heading asks for another figure than the value.
+_FIELDS = {"group mean": ("group_mean",), "bound": ("bound",), "bar": ("at_least", "at_most")}
+
+
+@dataclass(frozen=True)
+class Measurement:
+    result: dict[str, Any]
+    data: dict[str, Any]
+
+    @property
+    def slice(self) -> list[str]:
+        return [describe({"": value}) for value in self.data.get("where", {}).values()]
+
+    @property
+    def title(self) -> str:
+        where = describe(self.data.get("where", {}))
+        return f"{self.data['metric']}{f' ({where})' if where else ''} of {title(self.result)}"
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().replace("_", " ").split())
+
+
+def _mentions(text: str, name: str) -> bool:
+    """`claude-top4` is no mention of `claude`, nor `non-critical` of `critical`."""
+    return bool(re.search(rf"(?<![\w-]){re.escape(_plain(name))}(?![\w-])", _plain(text)))
+
+
+class Figures:
+    """Every figure of a run's summary, by its metric's name."""
+
+    def __init__(self, summary: Summary | None) -> None:
+        self._by_metric: dict[str, list[Measurement]] = {_plain(metric): [] for metric in METRICS}
+        for result in summary["results"] if summary else ():
+            for data in (*result["metrics"], *result["bars"], *_others(result)):
+                self._by_metric.setdefault(_plain(data["metric"]), []).append(Measurement(result, data))
+        # The longest first, so that "citation recall" is not read as "recall".
+        names = "|".join(
+            re.escape(n).replace(r"\ ", "[ -]") for n in sorted(self._by_metric, key=len, reverse=True)
+        )
+        self._name = re.compile(rf"(?<!\w)({names})(?!\w)")
+        self._leads = re.compile(rf"{self._name.pattern} ?(?:of|is|was|[:=])?$")
+
+    def is_figure(self, claim: Claim) -> bool:
+        """Of a plain number: only straight after a metric's name, or alone in a cell that one heads."""
+        if claim.certain:
+            return True
+        alone = claim.sentence.strip() == claim.text and self._name.search(_plain(claim.heading))
+        return bool(alone or ("." in claim.text and self._leads.search(_plain(claim.before[-100:]))))
+
+    def objection(self, claim: Claim, scope: str) -> str:
+        """`scope` holds the words of the `run:` comment after the run's name."""
+        if claim.form == "points":
+            return "a difference is in no run's summary. Give both figures, or mark it as unchecked."
+        if (metric := self._metric(claim)) is None:
+            return "no metric is named for it. Name one before it, or after it as in <!-- recall -->."
+        named = claim.comment and self._name.search(_plain(claim.comment))
+        words = (
+            claim.comment if named else f"{claim.sentence} | {claim.heading} | {claim.row} | {claim.comment}"
+        )
+        found = self._by_metric[metric]
+        for key in ("goldset", "system", "name"):
+            for text in (words, scope):
+                # Among all the run's results: a system without this metric must not borrow another's.
+                if names := {n for n in self._names(key) if _mentions(text, n)}:
+                    found = [m for m in found if m.result.get(key) in names]
+                    break
+        found = [m for m in found if all(_mentions(words, value) for value in m.slice)]
+        narrowest = max((len(m.slice) for m in found), default=0)
+        stated = [(m, _stated(m.data, claim, words)) for m in found if len(m.slice) == narrowest]
+        if not (known := {m.title: numbers for m, numbers in stated if numbers}):
+            return f"the run has no such figure of {metric}."
+        if wrong := {name: numbers for name, numbers in known.items() if not _agrees(claim, numbers)}:
+            said = some((f"{name} is {_shown(claim, numbers)}" for name, numbers in wrong.items()), 3)
+            return f"{said}." + (" Say which is meant in a comment." if len(known) > 1 else "")
+        return ""
+
+    def _names(self, key: str) -> set[str]:
+        return {m.result[key] for each in self._by_metric.values() for m in each if key in m.result}
+
+    def _metric(self, claim: Claim) -> str | None:
+        follows = self._name.match(_plain(claim.after))
+        names = [
+            *self._name.findall(_plain(claim.comment)),
+            *([follows[1]] if follows else []),
+            *self._name.findall(_plain(claim.before))[-1:],
+            *self._name.findall(_plain(claim.heading)),
+            *self._name.findall(_plain(claim.row)),
+        ]
+        return next(
+            (each for name in names for each in (name, name.replace("-", " ")) if each in self._by_metric),
+            None,
+        )
+
+
+def _others(result: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The figures that a summary keeps outside `metrics`."""
+    statuses = result.get("statuses") or {}
+    values = {"f1": result.get("f1")} | {key: statuses.get(key) for key in ("macro_f1", "abstention")}
+    values |= {f"pass^{k}": value for k, value in enumerate(result.get("pass_hat_k", ()), 1)}
+    return ({"metric": metric, "value": value} for metric, value in values.items())
+
+
+def _stated(data: dict[str, Any], claim: Claim, words: str) -> list[float]:
+    if claim.form == "range":
+        return data.get("rerun_interval" if _mentions(words, "rerun") else "interval") or []
+    keys: tuple[str, ...] = ("count", "total")
+    if claim.form == "value":
+        asking = f"{claim.comment} | {claim.heading}"
+        keys = next((keys for word, keys in _FIELDS.items() if _mentions(asking, word)), ("value",))
+    return [data[key] for key in keys if data.get(key) is not None][: len(claim.numbers)]
+
+
+def _agrees(claim: Claim, numbers: list[float]) -> bool:
+    """To the precision written, but nothing rounds to 0 or to 100%: those say "never" and "always"."""
+    return len(numbers) == len(claim.numbers) and all(
+        written == true
+        if written in (0, 1) and claim.form != "range"
+        else abs(written - Decimal(f"{true:.12f}")) <= Decimal(5).scaleb(int(written.as_tuple().exponent) - 1)
+        for written, true in zip(claim.numbers, numbers, strict=True)
+    )
+
+
+def _shown(claim: Claim, numbers: list[float]) -> str:
+    if claim.form == "fraction":
+        return " of ".join(map(str, numbers))
+    return " to ".join(f"{n * 100:.6g}%" if "%" in claim.text else f"{n:.6g}" for n in numbers)

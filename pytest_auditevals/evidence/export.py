@@ -1,0 +1,124 @@
+"""The evaluated configuration as one file for production. Its schema is docs/export.schema.json."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_auditevals.errors import InputError, some
+from pytest_auditevals.evidence.opening import Scored, code_hashes, entry_of, first_request
+from pytest_auditevals.evidence.pairing import Side, of_system, sides
+from pytest_auditevals.files.hashing import hash_file, sha256
+from pytest_auditevals.gate.verdict import worst
+from pytest_auditevals.record.run import SEAL, SUMMARY
+from pytest_auditevals.systems.answer import answer_schema
+from pytest_auditevals.systems.config import EXPORT_FORMAT, MODEL_PROVIDERS, SystemConfig
+from pytest_auditevals.systems.prompt import instructions
+
+
+def export(scored: Scored, system: str | None, goldset: str | None) -> dict[str, Any]:
+    """`goldset` chooses whose request is exported. The evidence is all that the run has on the system."""
+    chosen = of_system(sides(scored, goldset), system)
+    name, *others = dict.fromkeys(side.result.plan.system for side in chosen)
+    if others:
+        raise InputError(
+            f"the run has several systems ({some([name, *others], 12)}). Name one with --system."
+        )
+    evaluated, *rest = (_evaluated(side) for side in chosen)
+    if any(each != evaluated for each in rest):
+        names = some(side.result.plan.goldset for side in chosen)
+        raise InputError(f"{name} was sent different requests on {names}. Name one with --goldset.")
+    tested, summary = of_system(sides(scored), name), scored.summary
+    models = sorted({model for side in tested for model in side.entry["usage"]["models"]})
+    verdict = worst(side.entry["verdict"] for side in tested)
+    return {
+        "format": EXPORT_FORMAT,
+        "name": name,
+        **evaluated,
+        "resolved_models": models,
+        "code": {
+            file: digest
+            for side in tested
+            for file, digest in code_hashes(scored.run, side.result.plan).items()
+        },
+        "verdict": verdict,
+        "cautions": list(dict.fromkeys(_cautions(tested, verdict, evaluated["system"], models))),
+        "run": {
+            "id": summary["run"],
+            "seal": hash_file(scored.run.folder / SEAL),
+            **{key: summary[key] for key in ("started", "commit", "dirty", "split", "replay_of", "versions")},
+        },
+        "evidence": [_evidence(side) for side in tested],
+    }
+
+
+def _evaluated(side: Side) -> dict[str, Any]:
+    """From the record, not from today's code, whose built-in prompt or request may be another."""
+    plan, run = side.result.plan, side.scored.run
+    if plan.config is None:
+        raise InputError(f"{plan.system} calls trial.run, so it has no configuration. Export a named system.")
+    if (sent := first_request(run, plan)) is None:
+        raise InputError(f"{plan.system} answered nothing in this run. Finish it with --audit-resume.")
+    config, manifest = SystemConfig.model_validate(plan.config), side.result.goldset.manifest
+    settings = config.to_data() | config.model_dump(include={"params", "timeout", "retries"})
+    settings["retrieval"] = config.retrieval and config.retrieval.model_dump()
+    settings.pop("prompt", None)  # A file that the application does not have.
+    request = _without_the_case(sent["body"]) if config.provider in MODEL_PROVIDERS else None
+    schema = next(
+        _under("schema", request), None if config.output_schema else answer_schema(manifest.statuses)
+    )
+    prompt = None
+    if digest := sent["parts"].get("prompt"):
+        texts = (*_texts(sent["body"]), instructions(config, manifest))
+        if (text := next((each for each in texts if sha256(each) == digest), None)) is None:
+            raise InputError(f"the prompt of {plan.system} is not whole on record. Run it again.")
+        sealed = entry_of(json.loads((run.folder / SUMMARY).read_bytes()), plan)
+        prompt = {"version": sealed["provenance"]["prompt"], "sha256": digest}
+        settings["prompt_text"] = text
+    return {"system": settings, "prompt": prompt, "output_schema": schema, "request": request}
+
+
+def _without_the_case(body: dict[str, Any]) -> dict[str, Any]:
+    """Only the user's turn holds a document."""
+    kept = {key: value for key, value in body.items() if key not in ("messages", "input")}
+    turns = [turn for turn in body.get("messages", ()) if turn["role"] != "user"]
+    return kept | ({"messages": turns} if turns else {})
+
+
+def _under(key: str, value: Any) -> Iterator[Any]:
+    for name, each in value.items() if isinstance(value, dict) else ():
+        yield from [each] if name == key else _under(key, each)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+
+
+def _cautions(tested: list[Side], verdict: str, settings: dict[str, Any], models: list[str]) -> Iterator[str]:
+    summary = tested[0].scored.summary
+    if verdict != "pass":
+        yield f"The verdict is {verdict}: this run does not show that the configuration meets any bars."
+    if summary["replay_of"]:
+        yield f"The run is a replay of {summary['replay_of']}, and made no call."
+    if summary["gate"] and not summary["gate"]["passed"]:
+        yield f"The run failed its gate: {some(summary['gate']['reasons'])}."
+    if summary["dirty"]:
+        yield "The run was made with uncommitted changes, so its commit does not hold all that was tested."
+    if settings.get("model") and models and models != [settings["model"]]:
+        yield f"{settings['model']} resolved to {some(models)}, and may later lead to another model."
+    for side in tested:
+        yield from side.entry["provenance"]["cautions"]
+
+
+def _evidence(side: Side) -> dict[str, Any]:
+    entry, about = side.entry, side.entry["provenance"]
+    return {
+        **{key: entry[key] for key in ("goldset", "verdict", "repeats", "trials", "assertions")},
+        **{key: about[key] for key in ("goldset_hash", "corpus_hash", "goldset_status", "test_uses")},
+        # What a bar missed quotes the labels, which the application must not carry.
+        "bars": [{key: value for key, value in bar.items() if key != "missed"} for bar in entry["bars"]],
+        "metrics": entry["metrics"],
+    }

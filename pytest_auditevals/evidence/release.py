@@ -1,0 +1,159 @@
+"""Whether every eval figure in some Markdown files is backed by a run that still stands."""
+
+import json
+import shlex
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from pytest_auditevals.errors import InputError, some
+from pytest_auditevals.evidence.backing import Figures
+from pytest_auditevals.evidence.claims import Claim, find_claims, parse_figure
+from pytest_auditevals.evidence.opening import Scored
+from pytest_auditevals.evidence.verify import verify
+from pytest_auditevals.files.settings import Settings, read_settings
+from pytest_auditevals.files.text import read_text, shown
+from pytest_auditevals.gate.summary import Summary
+from pytest_auditevals.gate.verdict import title
+from pytest_auditevals.goldset.load import load_goldset, select_split
+from pytest_auditevals.record.run import HEADER, SEAL, SUMMARY, Run, find_run
+
+_WHOLE = ("pass", "fail", "none")
+
+
+class Retraction(Settings):
+    value: str
+    replacement: str
+    reason: str
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if parse_figure(self.value) is None:
+            raise ValueError(f"value {self.value!r} is not a figure. Write it like 97.2%, 0.972 or 35 of 36.")
+        return self
+
+
+class Superseded(Settings):
+    run: str
+    replacement: str
+    reason: str
+
+
+class Retractions(Settings):
+    figures: tuple[Retraction, ...] = ()
+    runs: tuple[Superseded, ...] = ()
+
+
+@dataclass
+class _Source:
+    """A named run, and what it can back."""
+
+    figures: Figures
+    problem: str = ""
+    output: set[str] = field(default_factory=set)  # the lines that it printed
+
+
+class ReleaseCheck:
+    def __init__(
+        self, named: dict[str, str], retractions: Path | None, printed: Callable[[Summary], Iterable[str]]
+    ) -> None:
+        """`named` gives a folder for a name in the Markdown, and `printed` a run's terminal summary."""
+        self._named, self._printed = named, printed
+        listed = read_settings(retractions).validate(Retractions) if retractions else Retractions()
+        self._superseded = listed.runs
+        self._retracted = {f.numbers: each for each in listed.figures if (f := parse_figure(each.value))}
+        self._sources: dict[tuple[str, Path], _Source] = {}
+
+    def check(self, path: Path) -> Iterator[dict[str, Any]]:
+        """An entry for each figure, whose `status` is backed, unchecked or failed."""
+        for claim in find_claims(read_text(path)):
+            name, scope = _split(claim.run)
+            if (name, path.parent) not in self._sources:
+                self._sources[name, path.parent] = self._open(name, path.parent)
+            source, retracted = self._sources[name, path.parent], self._retracted.get(claim.numbers)
+            if retracted and not claim.comment.startswith("retracted") and not claim.text.isdecimal():
+                problem = f"retracted ({retracted.reason}). Use {retracted.replacement}."
+            elif source.figures.is_figure(claim):
+                problem = "" if claim.unchecked else _objection(claim, source, scope)
+            else:
+                continue
+            status = "failed" if problem else "unchecked" if claim.unchecked else "backed"
+            place = {"file": shown(path), "line": claim.line, "figure": claim.text}
+            yield place | {"status": status, "run": name or None, "problem": problem or None}
+
+    def _open(self, name: str, folder: Path) -> _Source:
+        try:
+            scored = self._standing(name, folder)
+        except InputError as error:
+            return _Source(Figures(None), some(error.problems, 2))
+        output = {" ".join(line.split()) for line in self._printed(scored.summary)}
+        return _Source(Figures(scored.summary), output=output)
+
+    def _standing(self, name: str, folder: Path) -> Scored:
+        if not name:
+            raise InputError(
+                "no run is named for it. Put <!-- run: FOLDER --> above it or, if no eval gave it, "
+                "<!-- unchecked: REASON --> after it."
+            )
+        if name == "latest" and name not in self._named:
+            raise InputError("`latest` names no one run. Give its folder or id.")
+        run = find_run(
+            self._named.get(name) or (folder / name if (folder / name / HEADER).is_file() else name)
+        )
+        found = verify(run)
+        if found.problems or not found.scored:
+            raise InputError(f"the run {name} is not verified: {some(found.problems, 2)}")
+        summary = found.scored.summary
+        if summary["verdict"] not in _WHOLE:
+            raise InputError(f"the run {name} is {summary['verdict']}. Cite a whole run.")
+        for each in self._superseded:
+            if each.run in (name, summary["run"]) or Path(each.run).resolve() == run.folder.resolve():
+                raise InputError(f"the run {name} is superseded by {each.replacement} ({each.reason}).")
+        if why := next(_outdated(found.scored), ""):
+            raise InputError(f"the run {name} is superseded: {why}.")
+        return found.scored
+
+
+def _split(comment: str) -> tuple[str, str]:
+    """A `run:` comment's first word names the run. It may be in quotes."""
+    words = shlex.split(comment) if comment.count('"') == 2 and "'" not in comment else comment.split()
+    return (words[0], " ".join(words[1:])) if words else ("", "")
+
+
+def _objection(claim: Claim, source: _Source, scope: str) -> str:
+    if source.problem or " ".join(claim.output.split()) in source.output - {""}:
+        return source.problem
+    objection = source.figures.objection(claim, scope)
+    return f"the run printed no such line, and {objection}" if objection and claim.output else objection
+
+
+def _outdated(scored: Scored) -> Iterator[str]:
+    run, summary, results = scored
+    for plan in {result.plan.path: result.plan for result in results}.values():
+        # The labels of a held-out split may rightly be absent from this machine.
+        folder = summary["split"] != "test" and run.goldset_folder(plan)
+        if folder and select_split(load_goldset(folder), summary["split"]).hash != plan.goldset_hash:
+            yield f"{plan.path} has changed since"
+    own = {
+        title(result): result["metrics"]
+        for result in json.loads((run.folder / SUMMARY).read_bytes())["results"]
+    }
+    for other in (Run(seal.parent) for seal in sorted(run.folder.parent.glob(f"*/{SEAL}"))):
+        try:
+            later = json.loads((other.folder / SUMMARY).read_bytes())
+            newer = _age(other, later) > _age(run, summary) and later["split"] == summary["split"]
+            whole = [result for result in later["results"] if newer and result["verdict"] in _WHOLE]
+            changed = [
+                title(each) for each in whole if own.get(title(each), each["metrics"]) != each["metrics"]
+            ]
+        except (OSError, ValueError, LookupError, TypeError):
+            continue  # Whatever else lies beside the run is not on trial.
+        if changed:
+            yield f"{shown(other.folder)} is a later run of {some(changed)}, with other figures"
+
+
+def _age(run: Run, summary: Summary) -> tuple[str, int]:
+    return summary["started"], (run.folder / SEAL).stat().st_mtime_ns
