@@ -82,4 +82,5 @@ def _frame(columns: list[str], rows: Iterator[Row]) -> pd.DataFrame:
         positions.append(distinct.setdefault(id(tags), (len(distinct), tags))[0])
     tagged = pd.DataFrame([tags for _, tags in distinct.values()]).drop(columns="case_id", errors="ignore")
     tagged = tagged.fillna("").take(positions).reset_index(drop=True)
-    return pd.DataFrame(own, columns=columns).join(tagged.rename(columns={name: f"{name}_tag" for name in columns}))
+    tagged = tagged.rename(columns={name: f"{name}_tag" for name in columns})
+    return pd.DataFrame(own, columns=columns).join(tagged)

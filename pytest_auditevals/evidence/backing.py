@@ -11,10 +11,13 @@ from pytest_auditevals.evidence.claims import Claim
 from pytest_auditevals.gate.summary import Summary
 from pytest_auditevals.gate.verdict import title
 from pytest_auditevals.goldset.filters import describe
+from pytest_auditevals.ranking.figures import ALL
 from pytest_auditevals.scoring.observations import METRICS
 
 # The words by which a comment or a column's heading asks for another figure than the value.
 _FIELDS = {"group mean": ("group_mean",), "bound": ("bound",), "bar": ("at_least", "at_most")}
+# Metrics of scores that are also everyday words, and so name a figure only in a comment.
+_COMMON_NOUNS = {"alerts", "days", "groups", "hits", "positives", "rows", "units"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,13 @@ class Measurement:
 
     @property
     def slice(self) -> list[str]:
-        return [describe({"": value}) for value in self.data.get("where", {}).values()]
+        """The words that must be there for a figure to be this slice's. The worst seed needs none."""
+        where = self.data.get("where", {}).items()
+        return [
+            describe({"": value})
+            for key, value in where
+            if value != ALL and (key, value) != ("seed", "worst")
+        ]
 
     @property
     def title(self) -> str:
@@ -37,8 +46,8 @@ def _plain(text: str) -> str:
 
 
 def _mentions(text: str, name: str) -> bool:
-    """`claude-top4` is no mention of `claude`, nor `non-critical` of `critical`."""
-    return bool(re.search(rf"(?<![\w-]){re.escape(_plain(name))}(?![\w-])", _plain(text)))
+    """`claude-top4` is no mention of `claude`, nor `non-critical` of `critical`, nor `50.0%` of `50`."""
+    return bool(re.search(rf"(?<![\w.-]){re.escape(_plain(name))}(?![\w%-]|\.\d)", _plain(text)))
 
 
 class Figures:
@@ -95,12 +104,12 @@ class Figures:
 
     def _metric(self, claim: Claim) -> str | None:
         follows = self._name.match(_plain(claim.after))
+        in_text = [follows[1]] if follows else []
+        in_text += reversed(self._name.findall(_plain(claim.before)))
+        in_text += self._name.findall(_plain(f"{claim.heading} | {claim.row}"))
         names = [
             *self._name.findall(_plain(claim.comment)),
-            *([follows[1]] if follows else []),
-            *self._name.findall(_plain(claim.before))[-1:],
-            *self._name.findall(_plain(claim.heading)),
-            *self._name.findall(_plain(claim.row)),
+            *(name for name in in_text if name not in _COMMON_NOUNS),
         ]
         return next(
             (each for name in names for each in (name, name.replace("-", " ")) if each in self._by_metric),

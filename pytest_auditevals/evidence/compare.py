@@ -69,7 +69,13 @@ def compare(
         "where": dict(where or {}),
         "gate": gate,
         "comparisons": comparisons,
-        "not_compared": [f"{title(side.entry)} of {side.scored.summary['run']}" for side in left],
+        "not_compared": [f"{title(side.entry)} of {side.scored.summary['run']}" for side in left]
+        + [
+            f"{title(each)} of {run.summary['run']} (scores have no cases to pair)"
+            for run in runs
+            for each in run.summary["results"]
+            if each["kind"] == "scores"
+        ],
     }
 
 

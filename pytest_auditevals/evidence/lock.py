@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.evidence.opening import entry_of
-from pytest_auditevals.files.hashing import hash_data, sha256
+from pytest_auditevals.files.hashing import hash_data
 from pytest_auditevals.files.settings import Settings, read_settings
 from pytest_auditevals.files.writing import write_file
 from pytest_auditevals.gate.bars import Bar, Bars
@@ -19,7 +19,7 @@ from pytest_auditevals.gate.summary import Summary
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.goldset.filters import describe
 from pytest_auditevals.goldset.manifest import fold
-from pytest_auditevals.goldset.model import Goldset
+from pytest_auditevals.goldset.model import Case, Goldset
 from pytest_auditevals.record.run import Run
 
 LOCK = "audit.lock"
@@ -36,24 +36,26 @@ _NOUNS = {
     "expected_citations": ("expected citation", "expected citations"),
     "known_wrong_citations": ("known-wrong citation", "known-wrong citations"),
 }
+_TABLE_SIZES = ("rows", "units", "positives")
 _HASHED = {"labels": "the labels", "texts": "the cases' texts", "corpus": "the corpus"}
 
 
 class Entry(Settings):
-    """One goldset against one system, on one split."""
+    """One goldset against one system, or one test that measures scores, on one split."""
 
-    goldset: str
-    system: str
+    goldset: str = ""
+    system: str = ""
+    scores: str = ""
     split: str
     bars: Bars = Bars()
     tests: tuple[str, ...] = ()
     assertions: tuple[str, ...] = ()
     counts: dict[str, int | dict[str, int]] = Field({})
-    hashes: dict[str, str] = Field({})
+    hashes: dict[str, str] = Field(default={})
 
     @property
     def title(self) -> str:
-        return f"{self.goldset} / {self.system}"
+        return self.scores or f"{self.goldset} / {self.system}"
 
 
 class Lock(Settings):
@@ -116,7 +118,7 @@ def _split(summary: Summary) -> str:
 def _entries(summary: Summary, results: list[Result]) -> list[Entry]:
     entries = []
     for result in results:
-        plan = result.plan
+        plan, entry = result.plan, entry_of(summary, result.plan)
         own = tuple(bar.model_copy(update={"systems": None}) for bar in result.bars.of(plan.system))
         entries.append(
             Entry(
@@ -124,13 +126,32 @@ def _entries(summary: Summary, results: list[Result]) -> list[Entry]:
                 system=plan.system,
                 split=_split(summary),
                 bars=result.bars.model_copy(update={"bars": own}),
-                tests=tuple(sorted(plan.items)),
-                assertions=entry_of(summary, plan)["assertions"],
+                tests=entry["tests"],
+                assertions=entry["assertions"],
                 counts=_counts(result.goldset),
                 hashes=_hashes(result.goldset),
             )
         )
-    return entries
+    return entries + [
+        _scores(each, _split(summary)) for each in summary["results"] if each["kind"] == "scores"
+    ]
+
+
+def _scores(result: dict[str, Any], split: str) -> Entry:
+    """The table's hash is left out, since every new model changes its scores. Its size is held."""
+    figures = [each for each in result["metrics"] if each["metric"] in _TABLE_SIZES and each["value"]]
+    return Entry(
+        scores=result["tests"][0],
+        split=split,
+        bars=Bars.model_validate({"bars": result["required"]}),
+        assertions=tuple(
+            sorted({f"{each['command']}({describe(each['options'])})" for each in result["inputs"]})
+        ),
+        # Of all the slices, the largest stays.
+        counts={
+            each["metric"]: int(each["value"]) for each in sorted(figures, key=lambda each: each["value"])
+        },
+    )
 
 
 def _counts(goldset: Goldset) -> dict[str, Any]:
@@ -156,7 +177,7 @@ def _hashes(goldset: Goldset) -> dict[str, str]:
     labels = replace(goldset, corpus=None, cases=tuple(replace(case, text="") for case in goldset.cases))
     hashes = {
         "labels": labels.hash,
-        "texts": hash_data({case.id: sha256(case.text) for case in goldset.cases}),
+        "texts": hash_data(sorted(Case(case.id, case.text).hash for case in goldset.cases)),
         "corpus": goldset.corpus_hash,
     }
     return {key: value for key, value in hashes.items() if value}
@@ -184,7 +205,7 @@ def _changes(then: Entry, now: Entry, whole: bool) -> Iterator[str]:
     before, after = _flat(then.counts), _flat(now.counts)
     for key, value in before | after:
         if change := after[key, value] - before[key, value]:
-            noun = _NOUNS.get(key, (key, key))[abs(change) > 1].format(value)
+            noun = _NOUNS.get(key, (key.removesuffix("s"), key))[abs(change) > 1].format(value)
             yield f"{abs(change)} {noun} {'added' if change > 0 else 'removed'}"
     yield from (
         f"{what} changed" for key, what in _HASHED.items() if then.hashes.get(key) != now.hashes.get(key)

@@ -21,6 +21,7 @@ from pytest_auditevals.record.run import (
     NOTES,
     REPLIES,
     RESULTS,
+    SCORED,
     Run,
     check_unused,
     new_run_id,
@@ -35,6 +36,7 @@ _SAME_PLAN = {
     "bars": "bars",
     "repeats": "repeats",
 }
+Items = dict[str, dict[str, list[int]]]
 Plans = dict[tuple[str, str], dict[int, ResultPlan]]  # by goldset and system, then by shard
 
 
@@ -124,10 +126,10 @@ def _gaps(shards: dict[int, Run], by_shard: dict[int, ResultPlan], excused: set[
     """Every test must have planned every repeat of every case, in the shard that the case was dealt to."""
     first, plan = next(iter(by_shard.items()))
     ids = sorted(shards[first].goldset(plan.snapshot).by_id)
-    tests = sorted({test for each in by_shard.values() for test in each.items})
+    tests = sorted({test for each in by_shard.values() for test in each.items | each.skipped})
     name, repeats = f"{plan.goldset} / {plan.system}", set(range(1, plan.repeats + 1))
     for index in sorted(shards.keys() - excused):
-        items = by_shard[index].items if index in by_shard else {}
+        items = _joined([by_shard[index].items, by_shard[index].skipped] if index in by_shard else [])
         for test in tests:
             dealt = ids[index - 1 :: len(shards)]
             if lacking := [id for id in dealt if repeats - set(items.get(test, {}).get(id, ()))]:
@@ -150,7 +152,8 @@ def _write(run: Run, shards: dict[int, Run], plans: Plans, root: Path) -> Scored
         shutil.copyfile(path, run.folder / INPUTS / path.name)
     for name in (ATTEMPTS, REPLIES):
         _write_log(run, name, (line for shard in shards.values() for line in read_log(shard.folder / name)))
-    _write_log(run, RESULTS, (line for shard in shards.values() for line in _renumbered(shard, RESULTS)))
+    for name in (RESULTS, SCORED):
+        _write_log(run, name, (line for shard in shards.values() for line in _renumbered(shard, name)))
     notes: list[dict[str, Any]] = [
         {"sitting": 1, "problem": f"shard {index}: {problem}"}
         for index, shard in shards.items()
@@ -170,13 +173,15 @@ def _header(headers: list[Header], plans: Plans) -> Header:
     sitting = headers[0].sittings[-1].model_copy(update={"started": min(each.started for each in sittings)})
     if any(each.dirty for each in sittings):
         sitting.dirty = True
-    results = []
-    for by_shard in plans.values():
-        items: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
-        for plan in by_shard.values():
-            for test, cases in plan.items.items():
-                items[test] |= cases
-        results.append(next(iter(by_shard.values())).model_copy(update={"items": dict(items)}))
+    results = [
+        next(iter(by_shard.values())).model_copy(
+            update={
+                "items": _joined(plan.items for plan in by_shard.values()),
+                "skipped": _joined(plan.skipped for plan in by_shard.values()),
+            }
+        )
+        for by_shard in plans.values()
+    ]
     return Header(
         id=new_run_id(),
         options=headers[0].options.model_copy(update={"shard": None, "gate": True}),
@@ -187,6 +192,15 @@ def _header(headers: list[Header], plans: Plans) -> Header:
         replay_of=", ".join(dict.fromkeys(filter(None, (header.replay_of for header in headers)))) or None,
         merged_from=[header.id for header in headers],
     )
+
+
+def _joined(parts: Iterable[Items]) -> Items:
+    joined: Items = {}
+    for items in parts:
+        for test, cases in items.items():
+            for case_id, repeats in cases.items():
+                joined.setdefault(test, {}).setdefault(case_id, []).extend(repeats)
+    return joined
 
 
 def _renumbered(shard: Run, name: str) -> Iterator[dict[str, Any]]:

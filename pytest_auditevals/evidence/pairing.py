@@ -14,7 +14,6 @@ from pytest_auditevals.systems.config import SystemConfig
 
 # What a case asks and expects. Where its document lies, or why a citation applies, changes no score.
 _SCORED = (
-    "text",
     "question",
     "expected_status",
     "expected_citations",
@@ -43,7 +42,9 @@ class Side:
             "repeats": plan.repeats,
             "assertions": self.entry["assertions"],
             "corpus": about["corpus_hash"] and about["corpus_hash"][:12],
-            "depth": self.result.goldset.manifest.depth,
+            **self.result.goldset.manifest.model_dump(
+                include={"depth", "max_issue_length", "citation_judge"}
+            ),
             "judges": plan.judges,
         }
         return dict(_flattened(found))
@@ -152,7 +153,8 @@ def match_cases(first: Result, second: Result) -> tuple[list[str], dict[str, Any
 
 
 def _relabelled(first: Case, second: Case) -> list[str]:
-    changed = [name for name in _SCORED if getattr(first, name) != getattr(second, name)]
+    changed = ["text"] if first.text.rstrip() != second.text.rstrip() else []
+    changed += [name for name in _SCORED if getattr(first, name) != getattr(second, name)]
     before, after = ([replace(f, labelled_by="", tags={}) for f in case.findings] for case in (first, second))
     changed += ["findings"] if before != after else []
     # A test may read its expected value from a tag. A column that only one run has cannot be such a value.

@@ -8,7 +8,7 @@ BACKED = [
     "It has 83% recall over 3 repeats\nand a `pass_rate` of 91.67 percent (11/12).",
     "Citation recall was 88.9%. Recall on critical findings is 100%.",
     "It finds 67% <!-- recall retention --> of those, over the 80% <!-- recall bar --> asked for.",
-    "Recall is 83,3 % (95% interval 12.4% to 99.6%). pass^3 is 0.75.",
+    "Recall is 83,3 % (95% interval 15.2% to 98.9%). pass^3 is 0.75.",
     "| system | recall (%) | pass rate |\n|---|---|---|\n| scripted | 83.3 | 91.7% |",
     "| metric | value |\n|---|---|\n| recall, minor | 2/3 |\n| flake rate | 25% |",
     "- Recall: 0.833\n- Status accuracy: 11 out of 12",
@@ -18,7 +18,7 @@ UNBACKED = [
     "Recall is 0.84.",
     "Recall is 83.30%.",
     "Recall is 91.7%.",  # the pass rate
-    "Recall is 99.6%.",  # the end of its interval
+    "Recall is 98.9%.",  # the end of its interval
     "Recall is 10 of 12.",
     "Recall is 83.3.",
     "Recall is 1.0.",

@@ -44,10 +44,10 @@ def merge(
     shards = [find_run(name) for name in names]
     root = (root or find_root(max(shards, key=lambda shard: len(shard.header.results)))).absolute()
     run, summary, results = merge_shards(shards, output.absolute(), root)
+    log_end(root, run.header, summary, results)
     if junitxml:  # Before the seal, since it may be asked for inside the run's folder.
         write_junit(junitxml, summary, results)
     close_run(run, summary, results, json_copy=None, report_copy=report)
-    log_end(root, run.header, summary, results)
     mark_latest(root, run)
     if as_json:
         print_json(summary)

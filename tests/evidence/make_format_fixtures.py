@@ -1,0 +1,83 @@
+"""Writes tests/formats/N/ for the current format: a goldset, a run, a lock, a review file and an export.
+
+    python tests/evidence/make_format_fixtures.py
+
+Once a format is released, its folder is never written again: it stands for what users have stored.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(TESTS))
+
+from harness import CLEAN, RIGHT, TEST  # noqa: E402
+from standin import Says, Status, standin  # noqa: E402, F401
+
+SCORES = """
+@pytest.mark.scored(bars="alert-bars.yaml", name="alerts")
+def test_alerts(scored):
+    scored.alerts("rows.csv", unit="account", time="day", score="risk", label="bad", budget=2)
+"""
+
+
+def test_make(project, standin, auditevals):  # noqa: F811
+    """Run as a test, for the sake of the fixtures."""
+    from pytest_auditevals.evidence.opening import open_run
+    from pytest_auditevals.record.header import FORMAT
+    from pytest_auditevals.reviews.format import Review, ReviewFile
+    from pytest_auditevals.reviews.screens import screens
+
+    documents = dict(zip(("of one", "of two", "of three", "of four"), "ABCD", strict=True))
+    mishaps = {"B": [CLEAN], "C": [Status(500)], "D": [Says(outcome="refused")]}
+
+    def respond(call):
+        case = next(id for words, id in documents.items() if f"The text {words}" in call.text)
+        return mishaps[case].pop() if mishaps.get(case) else RIGHT[case]
+
+    standin.respond = respond
+    model = "{extends: base, prompt_text: Review the document.}"
+    project.append("cases/systems.yaml", f"base: {standin.system('openai-chat')}\nmodel: {model}\n")
+    project.write(
+        "rows.csv",
+        "account,day,bad,risk\n" + "".join(f"a{i},2026-01-05,{int(i < 2)},{9 - i}\n" for i in range(9)),
+    )
+    project.write("alert-bars.yaml", "bars: [{metric: lift, at_least: 2}]")
+    project.tests(TEST.replace('"scripted"', '["scripted", "model"]') + SCORES)
+    project.bars("metric: pass_rate, at_least: 0.7")
+    assert project.run("--audit-run-dir=run").verdict == "pass"
+    assert auditevals("export", "run", "--system=model", "-o", "export.json").status == 0
+    assert auditevals("lock", "run").status == 0
+
+    _, summary, results = open_run("run")
+    screen = next(each for each in screens(results) if each.finding and each.disputed)
+    review = Review(
+        reviewer="test reviewer",
+        time=summary["started"],
+        run=summary["run"],
+        goldset="gold",
+        system="model",
+        case_id=screen.case.id,
+        finding_id=screen.finding.id,
+        verdict="model_wrong",
+        comment="Made up for a test.",
+        **{key: getattr(screen, key) for key in ("key", "kind", "answer_hash")},
+    )
+    project.write("reviews.json", ReviewFile(reviews=[review]).model_dump_json(indent=1))
+
+    target = TESTS / "formats" / str(FORMAT)
+    shutil.rmtree(target, ignore_errors=True)
+    for name in ("gold", "run"):
+        shutil.copytree(project.path / name, target / name, ignore=shutil.ignore_patterns(".*"))
+    for name in ("export.json", "audit.lock", "reviews.json"):
+        shutil.copy(project.path / name, target)
+    for path in (each for each in target.rglob("*") if each.is_file()):
+        for local in (project.path.parent, TESTS.parent, sys.prefix, sys.base_prefix):
+            assert str(local).encode() not in path.read_bytes(), f"{path} holds {local}"
+
+
+if __name__ == "__main__":
+    sys.exit(pytest.main([__file__, "-q"]))
