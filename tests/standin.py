@@ -208,7 +208,7 @@ def _error(fault):
 
 
 def _jsonl(lines):
-    return "".join(json.dumps(line) + "\n" for line in lines)
+    return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
 
 class StandIn:
@@ -241,6 +241,7 @@ class StandIn:
             app.add_routes([web.post(path, self._submit), web.get(path, self._list)])
             app.add_routes([web.get(path + "/{id}", self._poll)])
         app.add_routes([web.post("/v1/files", self._upload), web.get("/v1/files/{id}/content", self._file)])
+        app.add_routes([web.get("/v1/messages/batches/{id}/results", self._results)])
         app.add_routes([web.get("/stats", self._serve_stats), web.post("/reset", self._serve_reset)])
         self._loop = asyncio.new_event_loop()
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True)
@@ -319,6 +320,9 @@ class StandIn:
     async def _file(self, request):
         return web.Response(text=self._files[request.match_info["id"]])
 
+    async def _results(self, request):
+        return web.Response(text=self._files[request.match_info["id"] + "_output"])
+
     async def _submit(self, request):
         asked, id = await request.json(), f"batch_{len(self.batches)}"
         if "requests" in asked:
@@ -350,7 +354,7 @@ class StandIn:
                 "created_at": datetime.fromtimestamp(batch["created"], UTC).isoformat(),
                 "processing_status": "ended" if ended else "in_progress",
                 "request_counts": counts | {"succeeded" if ended else "processing": batch["size"]},
-                "results_url": f"{self.url}/v1/files/{id}_output/content" if ended else None,
+                "results_url": f"{self.url}/v1/messages/batches/{id}/results" if ended else None,
             }
         return {
             "id": id,

@@ -1,71 +1,213 @@
-"""One system's calls: retried, timed, priced and put on record."""
+"""One system's calls: admitted, timed, retried, priced and put on record."""
 
 import asyncio
-import json
-import random
 import time
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_auditevals.dispatch.cost import price
+from pytest_auditevals.dispatch.budget import Budget, Ceiling
+from pytest_auditevals.dispatch.caching import Claim, Prefix, Warmth
+from pytest_auditevals.dispatch.cost import Pricing
+from pytest_auditevals.dispatch.estimate import expected_tokens
+from pytest_auditevals.dispatch.flow import Flow, Priority, backoff
+from pytest_auditevals.dispatch.health import Health
 from pytest_auditevals.dispatch.ledger import Attempt, Ledger
+from pytest_auditevals.dispatch.outbox import Outbox
 from pytest_auditevals.systems.code import CodeHashes
 from pytest_auditevals.systems.config import SystemConfig
 from pytest_auditevals.systems.providers import open_provider
-from pytest_auditevals.systems.providers.base import CallFailed
+from pytest_auditevals.systems.providers.base import CallFailed, Outgoing, Response
 from pytest_auditevals.systems.request import Ask
+
+# The provider may have done the work, and charge for it.
+_MAYBE_BILLED = ("time-out", "interrupted", "unreadable response")
+
+
+@dataclass
+class Shared:
+    """What all the systems of a run have in common."""
+
+    ledger: Ledger
+    outbox: Outbox
+    budget: Budget
+    code: CodeHashes
+    systems_folder: Path
+    concurrency: int
+    in_flight: set[asyncio.Task[Any] | None] = field(default_factory=set)
+    slowest: float = 0.0  # of the answers in this sitting
+
+    @cached_property
+    def slots(self) -> asyncio.Semaphore:
+        return asyncio.Semaphore(self.concurrency)
+
+
+@dataclass
+class Prepared:
+    """What the repeats of one request share. It is built when the first of them is due."""
+
+    caller: "Caller"
+    ask: Ask
+    priority: Priority
+    prefixes: list[Prefix] = field(default_factory=list)
+
+    @cached_property
+    def outgoing(self) -> Outgoing:
+        cached = [len(prefix.texts) - 1 for prefix in self.prefixes]
+        return Outgoing(self.ask, self.caller.provider.body(self.ask, cached))
+
+    @cached_property
+    def stored(self) -> str:
+        return self.caller.shared.ledger.store_request(self.ask.parts, self.outgoing.body)
+
+    @cached_property
+    def tokens(self) -> int:
+        return sum(expected_tokens(self.ask)) if self.ask.config.tokens_per_minute else 0
 
 
 class Caller:
-    def __init__(self, config: SystemConfig, folder: Path, ledger: Ledger, code: CodeHashes) -> None:
-        self._config, self._ledger, self._code = config, ledger, code
-        self._provider = open_provider(config, folder)
-        getattr(self._provider, "client", None)  # A missing key is refused before any call.
-        self._requests: dict[tuple[str, ...], str] = {}
-        self._code_stored: tuple[dict[str, str], str] | None = None
+    def __init__(self, name: str, config: SystemConfig, shared: Shared, *, has_answered: bool) -> None:
+        self.name, self.config, self.shared = name, config, shared
+        self.provider = open_provider(config, shared.systems_folder)
+        self.pricing = Pricing(config)
+        # Under a spend cap, the first answer shows how many tokens a call takes.
+        self.flow = Flow(config, shared.concurrency, first_alone=shared.budget.cap is not None)
+        self._ceiling = Ceiling(config, self.pricing)
+        self._health, self._warmth, self._turn = Health(has_answered=has_answered), Warmth(), asyncio.Lock()
+        # A Python function that timed out is still running.
+        self._retries = 0 if config.provider == "python" else config.retries
+        self._in_flight, self._quiet_until = 0, 0.0
 
-    async def call(self, ask: Ask, repeat: int, about: dict[str, Any]) -> Attempt:
+    async def call(self, request: Prepared, about: dict[str, Any]) -> Attempt:
         """The attempt that got a reply. `about` says which trial it is for. Raises `CallFailed`."""
-        if (key := (ask.case_id, *ask.parts.values())) not in self._requests:
-            self._requests[key] = self._ledger.store_request(ask.parts, self._provider.body(ask))
         number = 0
         while True:
             number += 1
-            attempt = {
-                **about,
-                "request": self._requests[key],
-                "attempt": number,
-                "started": round(time.time(), 3),
-            }
-            start = time.perf_counter()
-            try:
-                try:
-                    async with asyncio.timeout(self._config.timeout):
-                        response = await self._provider.call(ask, repeat)
-                except TimeoutError:
-                    retry = self._config.provider != "python"  # Its thread is still running.
-                    raise CallFailed(
-                        "time-out", f"no reply in {self._config.timeout:g} s", retry=retry
-                    ) from None
-            except CallFailed as failed:
-                latency = round(time.perf_counter() - start, 4)
-                self._ledger.write(
-                    {**attempt, "latency": latency, "error": failed.cause, "detail": failed.detail}
-                )
-                if not failed.retry or number > self._config.retries:
-                    raise
-                await asyncio.sleep(min(0.5 * 2 ** (number - 1), 30) * random.uniform(0.5, 1))
-                continue
-            attempt["latency"] = round(time.perf_counter() - start, 4)
-            attempt |= {name: value for name, value in vars(response).items() if value not in (None, "")}
-            if response.usage:
-                attempt["cost"] = price(self._config, response.model, response.usage)
-            if function := getattr(self._provider, "function", None):
-                attempt["code"] = self._store_code(function)
-            return self._ledger.write(attempt)
+            outcome = await self._try(request, about | {"attempt": number})
+            if not isinstance(outcome, CallFailed):
+                return outcome
+            if not outcome.retry or number > self._retries:
+                raise outcome
+            await asyncio.wait([self._health.given_up], timeout=backoff(number, outcome))
 
-    def _store_code(self, function: object) -> str:
-        hashes = self._code.behind(function)
-        if self._code_stored is None or self._code_stored[0] is not hashes:
-            self._code_stored = hashes, self._ledger.run.store(json.dumps(hashes, sort_keys=True))
-        return self._code_stored[1]
+    async def _try(self, request: Prepared, about: dict[str, Any]) -> Attempt | CallFailed:
+        """Returns the failure of a call that was made, and raises that of one which may not be."""
+        claim = await self._take_slot(request)
+        try:
+            about["request"] = request.stored
+            held = await self._take_turn(request)
+            try:
+                claim.sent()
+                return await self._send(request, about, held)
+            finally:
+                self.shared.slots.release()
+                self.shared.budget.release(held)
+        finally:
+            claim.release()
+            self.flow.slots.release()
+
+    async def _take_slot(self, request: Prepared) -> Claim:
+        """While another call warms a prefix, the slot is left to one that needs no such wait."""
+        while True:
+            self._check()
+            await self.flow.slots.acquire(request.priority)
+            if (warming := self._warmth.pending(request.prefixes)) is None:
+                return self._warmth.claim(request.prefixes)
+            self.flow.slots.release()
+            await warming.wait()
+
+    async def _take_turn(self, request: Prepared) -> float:
+        """Wait until every limit allows the call at once. Returns the dollars held for it."""
+        shared = self.shared
+        async with self._turn:
+            while True:
+                self._check()
+                await self._health.decided.wait()
+                if (delay := self.flow.delay()) > 0:
+                    await asyncio.wait([self._health.given_up], timeout=delay)
+                    continue
+                most = 0.0 if shared.budget.cap is None else self._ceiling.of(request.outgoing)
+                await shared.budget.wait_for(most)
+                await shared.slots.acquire()
+                ended = shared.outbox.stopped or self._health.given_up.done()
+                held_up = self.flow.delay() > 0 or not self._health.decided.is_set()
+                if not (ended or held_up or (most and most > shared.budget.room())):
+                    shared.budget.hold(most)
+                    self.flow.started(request.tokens)
+                    return most
+                shared.slots.release()
+
+    def _check(self) -> None:
+        self.shared.outbox.check()
+        self._health.check()
+
+    async def _send(self, request: Prepared, about: dict[str, Any], held: float) -> Attempt | CallFailed:
+        about["started"], start, task = round(time.time(), 3), time.monotonic(), asyncio.current_task()
+        outcome: Response | CallFailed = CallFailed("interrupted", "the run ended before the reply came")
+        self.shared.in_flight.add(task)
+        self._in_flight += 1
+        try:
+            async with asyncio.timeout(self.config.timeout):
+                outcome = await self.provider.call(request.outgoing, about["trial"].repeat)
+        except TimeoutError:
+            outcome = CallFailed("time-out", f"no reply in {self.config.timeout:g} s", "passing")
+        except CallFailed as failed:
+            outcome = failed
+        finally:
+            self.shared.in_flight.discard(task)
+            self._in_flight -= 1
+            about["latency"] = round(time.monotonic() - start, 4)
+            attempt = self.record(about, outcome, self.pricing, held)
+        if isinstance(outcome, Response):
+            self._answered(request, outcome, about["latency"])
+            return attempt
+        self._failed(outcome, request.ask.case_id, start, last_try=about["attempt"] > self._retries)
+        return outcome
+
+    def record(
+        self, about: dict[str, Any], outcome: Response | CallFailed, pricing: Pricing, held: float
+    ) -> Attempt:
+        """Under a spend cap, a call whose cost is not known counts as the `held` that it may have cost."""
+        shared, attempt = self.shared, dict(about)
+        if isinstance(outcome, CallFailed):
+            outcome.detail = shared.outbox.redact.detail(outcome.detail)
+            attempt |= {"error": outcome.cause, "detail": outcome.detail}
+            more = {"retry_after": outcome.wait, "request_id": outcome.request_id, "raw": outcome.raw}
+            attempt |= {name: value for name, value in more.items() if value}
+            unknown = outcome.cause in _MAYBE_BILLED
+        else:
+            attempt |= {name: value for name, value in vars(outcome).items() if value not in (None, "")}
+            cost, basis = pricing.price(outcome.usage, outcome.model)
+            attempt |= {} if (unknown := cost is None) else {"cost": cost, "pricing": basis}
+            if (code := self.provider.code(shared.code)) is not None:
+                attempt["code"] = shared.ledger.store_code(code)
+        if unknown and held:
+            attempt["cost_at_most"] = held
+        shared.budget.spent += attempt.get("cost", 0) + attempt.get("cost_at_most", 0)
+        return shared.ledger.write(attempt)
+
+    def _answered(self, request: Prepared, response: Response, latency: float) -> None:
+        self.shared.slowest = max(self.shared.slowest, latency)
+        self.flow.answered()
+        self._health.answered()
+        if usage := response.usage:
+            self.flow.count_tokens(usage["input"] + usage["output"] - request.tokens)
+            self._ceiling.learn(request.outgoing, usage)
+
+    def _failed(self, failed: CallFailed, case_id: str, start: float, *, last_try: bool) -> None:
+        self.flow.failed(failed, start)
+        self._health.failed(failed, case_id, last_try=last_try)
+        if not self._in_flight:
+            self._health.none_in_flight()
+        if self._health.given_up.done():
+            self.stop_if_fatal(self._health.given_up.result())
+        elif failed.retry and failed.wait and start >= self._quiet_until:
+            self._quiet_until = time.monotonic() + 30
+            wait = f"{round(failed.wait, 1):g} s"
+            self.shared.outbox.notice(f"{self.name}: {failed.cause}: waiting {wait}, as Retry-After asks")
+        self.stop_if_fatal(failed)
+
+    def stop_if_fatal(self, failed: CallFailed) -> None:
+        if failed.kind == "fatal":
+            self.shared.outbox.stop(f"{self.name}: {failed.cause}: {failed.detail}")

@@ -1,8 +1,9 @@
 """The coordinator's end of the dispatcher. Messages are JSON, one a line, over the child's pipes.
 
 To the child:    {"start": job}, {"recorded": trial, ...}, {"submit": trial, ...}; end of file ends it.
-From the child:  {"ready": true} or {"refused": problems}, then {"trial": trial, "reply": ...} as answers come,
+From the child:  {"ready": true} or {"refused": problems}, then {"trial": trial, ...} as answers come,
                  {"call": n, "result": ...} for a message that had a `call`, and {"stopped": why}.
+                 For the user: {"estimates": lines} once, {"progress": figures} and {"notice": text}.
 """
 
 import contextlib
@@ -25,12 +26,16 @@ Respond = Callable[[Any], None]
 
 
 class Child:
-    def __init__(self, root: Path, preload: list[str]) -> None:
-        """Starts the process, which imports the providers in `preload` while pytest is still collecting."""
+    def __init__(self, root: Path, preload: list[str], tell: Respond) -> None:
+        """Starts the process, which imports the providers in `preload` while pytest is still collecting.
+
+        `tell` gets the messages for the user, from another thread.
+        """
+        self._tell, self.estimates = tell, Future[list[str]]()
         self.stopped: list[str] = []  # Why the dispatcher gave up on the run, if it did.
         self._printed = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "pytest_auditevals.dispatch.main", *preload],
+            [sys.executable, "-P", "-m", "pytest_auditevals.dispatch.main", *set(preload)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._printed,
@@ -47,6 +52,7 @@ class Child:
         self._replies: dict[TrialId, Any] = {}
         self._waiting: dict[TrialId | int, list[Respond]] = {}
         self._closing = False
+        self._no_more: dict[str, Any] | None = None  # The reply to every trial that has none yet.
         self._ended: dict[str, Any] | None = None
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -61,7 +67,8 @@ class Child:
         """Answer an item's message, now or from another thread."""
         key = TrialId(*message["reply"]) if "reply" in message else next(self._calls)
         with self._lock:
-            known = (self._replies.get(key) if isinstance(key, TrialId) else None) or self._ended
+            # Even in a run that has stopped, an output that an item submits goes on record.
+            known = (self._replies.get(key) or self._no_more) if isinstance(key, TrialId) else self._ended
             if not known:
                 self._waiting.setdefault(key, []).append(respond)
         if known:
@@ -81,6 +88,9 @@ class Child:
         try:
             self._process.wait()
         except KeyboardInterrupt:
+            self._process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+                self._process.wait(5)
             self._process.kill()
             self._process.wait()
         self._reader.join(5)
@@ -112,6 +122,11 @@ class Child:
             self._deliver(message["call"], message["result"])
         elif "stopped" in message:
             self.stopped.append(message["stopped"])
+            self._release(TrialId)
+        elif "estimates" in message:
+            self.estimates.set_result(message["estimates"])
+        elif "progress" in message or "notice" in message:
+            self._tell(message)
         else:
             self._ready.set_result(message.get("refused", []))
 
@@ -128,11 +143,16 @@ class Child:
             self.stopped.append(
                 f"the dispatcher process died with status {self._process.wait()}: see dispatcher.log"
             )
-        why = self.stopped[0] if self.stopped else "the run ended"
+        self._release(object)
+        for future in (self._ready, self.estimates):
+            if not future.done():
+                future.set_result([])
+
+    def _release(self, kind: type) -> None:
+        """Tell those who wait under a key of this kind, now or later, that nothing will come."""
         with self._lock:
-            self._ended = error_reply(STOPPED, why)
-            waiting, self._waiting = self._waiting, {}
-        for respond in (each for listed in waiting.values() for each in listed):
-            respond(self._ended)
-        if not self._ready.done():
-            self._ready.set_result([])
+            self._no_more = error_reply(STOPPED, self.stopped[0] if self.stopped else "the run ended")
+            self._ended = self._no_more if kind is object else None
+            waiting = [self._waiting.pop(key) for key in list(self._waiting) if isinstance(key, kind)]
+        for respond in (each for listed in waiting for each in listed):
+            respond(self._no_more)

@@ -1,33 +1,32 @@
-"""From planned trials to replies: an answer for each, from the record or from a call, then its judges."""
+"""A sitting of the dispatcher: checking that the run can be done, starting its work, and ending it."""
 
 import asyncio
+import contextlib
+import importlib
 import json
-from collections.abc import Callable, Coroutine, Iterator
-from dataclasses import dataclass, field
+import time
+from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from pytest_auditevals.dispatch.calls import Caller
-from pytest_auditevals.dispatch.ledger import Attempt, Ledger
+from pytest_auditevals.dispatch.batches import BATCH_PROVIDERS
+from pytest_auditevals.dispatch.budget import Budget
+from pytest_auditevals.dispatch.calls import Caller, Shared
+from pytest_auditevals.dispatch.fetching import Fetcher
+from pytest_auditevals.dispatch.ledger import Ledger
+from pytest_auditevals.dispatch.outbox import Outbox
+from pytest_auditevals.dispatch.replies import Judges, Replies
+from pytest_auditevals.dispatch.submissions import Submissions
 from pytest_auditevals.errors import InputError, refuse, some
-from pytest_auditevals.files.writing import Log
-from pytest_auditevals.goldset.model import Case, Goldset
-from pytest_auditevals.record.header import Header, ResultPlan
-from pytest_auditevals.record.run import REPLIES, Run
-from pytest_auditevals.scoring.matching import Question, questions
-from pytest_auditevals.systems.answer import Answer, InvalidOutput, parse_json
-from pytest_auditevals.systems.code import CodeHashes, changed_code
+from pytest_auditevals.record.header import Header
+from pytest_auditevals.record.run import Run
+from pytest_auditevals.systems.code import CodeHashes, changed_code, describe_crash
 from pytest_auditevals.systems.config import SystemConfig
-from pytest_auditevals.systems.providers.base import CallFailed
-from pytest_auditevals.systems.providers.python import describe_crash
-from pytest_auditevals.systems.reply import STOPPED, TrialId, error_reply
-from pytest_auditevals.systems.request import Ask, System, judge_ask
+from pytest_auditevals.systems.prompt import JUDGE_SCHEMA
 from pytest_auditevals.systems.secrets import Redactor
-
-_GRACE_SECONDS = 10
 
 
 class Job(BaseModel):
@@ -38,222 +37,163 @@ class Job(BaseModel):
     systems_folder: Path
 
 
-@dataclass
-class _Result:
-    plan: ResultPlan
-    goldset: Goldset
-    system: System | None  # None: the items make the calls, with `trial.run`.
-    judges: dict[str, SystemConfig]
-    asks: dict[str, Ask] = field(default_factory=dict)
-
-    def ask(self, case_id: str) -> Ask:
-        assert self.system
-        if case_id not in self.asks:
-            self.asks[case_id] = self.system.ask(self.goldset.by_id[case_id])
-        return self.asks[case_id]
-
-
 class Dispatcher:
-    def __init__(self, job: Job, send: Callable[[str], None]) -> None:
+    def __init__(self, job: Job, outbox: Outbox) -> None:
         """Raises `InputError`, before any call, if the run cannot be done."""
-        self._job, self._send = job, send
+        self._job, self._outbox, options = job, outbox, job.header.options
+        self._lock, self._landing = FileLock(job.folder / ".lock"), job.folder / ".landing"
+        self._take_lock()
         run = Run(job.folder)
-        self._lock = FileLock(job.folder / ".lock")
-        try:
-            self._lock.acquire(
-                timeout=_GRACE_SECONDS + 5
-            )  # A killed run's dispatcher may still be landing calls.
-        except Timeout:
-            raise InputError(f"the run {job.header.id} is in use by another process. Wait for it.") from None
-        self._results = {(plan.goldset, plan.system): self._prepare(run, plan) for plan in job.header.results}
-        configs = [
-            config
-            for result in self._results.values()
-            for config in (*([result.system.config] if result.system else []), *result.judges.values())
-        ]
-        self._redact = Redactor(config.api_key_env for config in configs)
-        self._ledger = Ledger(run, Run(job.replay) if job.replay else None, self._redact)
-        code = CodeHashes(job.root)
-        self._callers = {
-            id(config): Caller(config, job.systems_folder, self._ledger, code)
-            for config in configs
-            if not job.replay
-        }
-        if not job.replay:
-            self._check_unchanged()
-        self._replies = Log(job.folder / REPLIES)
-        self._submitted: dict[TrialId, asyncio.Future[dict[str, Any]]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._stopped = ""
-
-    def _prepare(self, run: Run, plan: ResultPlan) -> _Result:
-        goldset = run.goldset(plan.snapshot)
-        system = None
-        if plan.config is not None:
-            system = System(SystemConfig.model_validate(plan.config), goldset, self._job.systems_folder)
-        return _Result(
-            plan, goldset, system, {n: SystemConfig.model_validate(c) for n, c in plan.judges.items()}
+        self._ledger = ledger = Ledger(run, Run(job.replay) if job.replay else None, outbox)
+        budget = Budget(options.max_cost, ledger.cost + ledger.doubtful)
+        self._shared = Shared(
+            ledger, outbox, budget, CodeHashes(job.root), job.systems_folder, options.concurrency
         )
+        self._answering = {a.get("judge", trial.system) for (trial, _), a in ledger.answered.items()}
+        self._callers: dict[str, Caller] = {}
+        self._fetchers: list[Fetcher] = []
+        self._judges: dict[str, Judges] = {}
+        for plan in job.header.results:
+            goldset = run.goldset(plan.snapshot)
+            callers = {name: self._caller(name, config) for name, config in plan.judges.items()}
+            judges = self._judges[plan.goldset] = Judges(goldset, callers, ledger)
+            if plan.config is not None:
+                caller = self._caller(plan.system, plan.config)
+                self._fetchers.append(Fetcher(plan, goldset, caller, judges, len(self._fetchers)))
+        if not job.replay:
+            refuse([*self._changes(), *self._connect(), *self._unpriced(), *self._use_batches()])
+        # Only now, since the user's modules may have loaded keys.
+        outbox.redact = Redactor(caller.config.api_key_env for caller in self._callers.values())
+        if any(fetcher.pays for fetcher in self._fetchers):
+            ledger.reserve_room()
+        self._replies = Replies(ledger, outbox)
+        self._submissions = Submissions(ledger, outbox, self._replies, self._judges)
+        self._tasks: set[asyncio.Task[None]] = set()
 
-    def _check_unchanged(self) -> None:
+    def _take_lock(self) -> None:
+        while not self._lock.is_locked:
+            try:
+                self._lock.acquire(timeout=8)
+            except Timeout:
+                if not self._landing.exists():  # A killed run's dispatcher may still be landing its calls.
+                    raise InputError(
+                        f"the run {self._job.header.id} is in use by another process. Wait for it to end."
+                    ) from None
+        self._landing.unlink(missing_ok=True)
+
+    def _caller(self, name: str, data: dict[str, Any]) -> Caller:
+        """A system has one set of limits, however many goldsets it answers or judges."""
+        if (key := json.dumps([name, data])) not in self._callers:
+            config = SystemConfig.model_validate(data)
+            self._callers[key] = Caller(name, config, self._shared, has_answered=name in self._answering)
+        return self._callers[key]
+
+    def _changes(self) -> list[str]:
         """Answers of two different systems must not be counted as one's."""
-        problems, code = [], set()
+        changes, code = [], set()
+        fetchers = {(fetcher.plan.goldset, fetcher.plan.system): fetcher for fetcher in self._fetchers}
         for (trial, question), attempt in self._ledger.answered.items():
-            result = self._results.get((trial.goldset, trial.system))
             code.add(attempt.get("code"))
-            if result and result.system and not question and trial.case_id in result.goldset.by_id:
-                parts = self._ledger.changed_parts(attempt, result.ask(trial.case_id).parts)
-                problems += [f"cannot resume: the {part} of {trial.system} changed." for part in parts]
+            if not question and (fetcher := fetchers.get((trial.goldset, trial.system))):
+                parts = self._ledger.changed_parts(attempt, fetcher.ask(trial.case_id).parts)
+                changes += [f"the {part} of {trial.system}" for part in parts]
         for name in filter(None, code):
             if changed := changed_code(self._job.root, json.loads(self._ledger.run.input(name))):
-                problems.append(f"cannot resume: the code in {some(changed)} changed.")
-        refuse([f"{problem} Undo that, or start a new run." for problem in problems])
+                changes.append(f"the code in {some(changed)}")
+        return [f"cannot resume: {change} changed. Undo that, or start a new run." for change in changes]
+
+    def _connect(self) -> list[str]:
+        uses = [(fetcher.caller, fetcher.system.schema) for fetcher in self._fetchers]
+        uses += [(caller, JUDGE_SCHEMA) for each in self._judges.values() for caller in each.callers.values()]
+        problems = []
+        for caller, schema in uses:
+            try:
+                caller.provider.connect(schema)
+            except InputError as error:
+                problems += [f"{caller.name}: {problem}" for problem in error.problems]
+        return problems
+
+    def _unpriced(self) -> list[str]:
+        if self._shared.budget.cap is None:
+            return []
+        return [
+            f"--audit-max-cost cannot limit {caller.name}, whose price is not known. Give a model its "
+            "`prices` in the systems file, and anything that is free `prices: {input: 0, output: 0}`."
+            for caller in self._callers.values()
+            if not caller.pricing.known
+        ]
+
+    def _use_batches(self) -> list[str]:
+        if not self._job.header.options.batch:
+            return []
+        providers = {fetcher.caller.config.provider for fetcher in self._fetchers}
+        if "litellm" in providers or providers.isdisjoint(BATCH_PROVIDERS):
+            return [f"--audit-batch needs systems with the provider {some(BATCH_PROVIDERS)}. Leave it out."]
+        for fetcher in self._fetchers:
+            if fetcher.pays:
+                fetcher.use_batches()
+        return []
 
     def start(self) -> None:
-        queue = (
-            trial for result in self._results.values() if result.system for trial in result.plan.trials()
-        )
-        for _ in range(self._job.header.options.concurrency):
-            self._spawn(self._work(queue))
+        for fetcher in self._fetchers:
+            self._spawn(fetcher.run(self._replies))
+        self._spawn(self._report())
 
     def receive(self, message: dict[str, Any]) -> None:
-        self._spawn(self._serve_item(message))
-
-    async def finish(self) -> None:
-        self._stopped = self._stopped or "the run ended"
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=_GRACE_SECONDS)
+        self._spawn(self._submissions.serve(message))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        def ended(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and (error := task.exception()):  # No item may be left waiting.
+                self._outbox.stop(f"the dispatcher failed: {describe_crash(error)}")
 
-    def _stop(self, why: str) -> None:
-        if not self._stopped:
-            self._stopped = self._redact(why)
-            self._send(json.dumps({"stopped": self._stopped}))
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(ended)
 
-    async def _work(self, queue: Iterator[TrialId]) -> None:
-        for trial in queue:
-            if self._stopped:
-                self._send(json.dumps({"trial": trial, **error_reply(STOPPED, self._stopped)}))
-            else:
-                self._send(await self._settle(trial, self._fetch(trial)))
-
-    async def _settle(self, trial: TrialId, fetching: Coroutine[Any, Any, dict[str, Any]]) -> str:
-        """The trial's reply, judged and on record. Nothing that goes wrong here may leave an item waiting."""
-        result, reply = self._results[trial.goldset, trial.system], dict[str, Any]()
-        try:
-            reply = await fetching
-            if reply.get("answer") and result.judges:
-                reply["judgements"] = await self._judge(trial, result, Answer.from_data(reply["answer"]))
-        except CallFailed as failed:
-            if failed.fatal:
-                self._stop(f"{trial.system}: {failed.cause}: {failed.detail}")
-            reply |= (
-                error_reply(STOPPED, self._stopped)
-                if failed.fatal
-                else error_reply(failed.cause, failed.detail)
-            )
-        except OSError as error:
-            self._stop(f"the record cannot be written ({error})")
-            reply |= error_reply(STOPPED, self._stopped)
-        except (Exception, SystemExit) as error:
-            reply |= error_reply("crash", describe_crash(error))
-        line = self._redact(json.dumps({"trial": trial, **reply}))
-        try:
-            self._replies.append(line)
-        except OSError as error:
-            self._stop(f"the record cannot be written ({error})")
-            return json.dumps({"trial": trial, **error_reply(STOPPED, self._stopped)})
-        return line
-
-    async def _fetch(self, trial: TrialId) -> dict[str, Any]:
-        result = self._results[trial.goldset, trial.system]
-        assert result.system
-        ask = result.ask(trial.case_id)
-        attempt = await self._attempt(trial, ask)
-        supplied = result.system.supplied(ask)
-        try:
-            output = _output(attempt)
-        except InvalidOutput as invalid:
-            text = attempt.get("text")
-            return {
-                "state": "invalid",
-                "cause": invalid.cause,
-                "detail": invalid.detail,
-                "output": text,
-                **supplied,
+    async def _report(self) -> None:
+        fetchers, ledger = self._fetchers, self._ledger
+        total = sum(fetcher.total for fetcher in fetchers)
+        recorded = sum(not question for _, question in ledger.answered)
+        if paying := [fetcher for fetcher in fetchers if fetcher.pays]:
+            # The price list takes a while to load, which the first calls need not wait for.
+            await asyncio.to_thread(importlib.import_module, "genai_prices.data")
+        self._outbox.send(estimates=[fetcher.estimate() for fetcher in paying])
+        start = time.monotonic()
+        while total and not self._outbox.stopped:
+            await asyncio.sleep(0.5)
+            done, now = sum(fetcher.done for fetcher in fetchers), time.monotonic()
+            progress = {
+                "done": done,
+                "total": total,
+                "in_flight": len(self._shared.in_flight),
+                "cost": ledger.cost if ledger.cost or not ledger.unpriced else None,
+                "paused": max(0, *(caller.flow.paused_until - now for caller in self._callers.values())),
+                "left": (total - done) * (now - start) / (done - recorded) if done > recorded else None,
             }
-        return result.system.reader.read(output) | supplied
+            self._outbox.send(progress=progress)
 
-    def _recorded(self, trial: TrialId, question: str, parts: dict[str, str]) -> Attempt | None:
-        attempt = self._ledger.answered.get((trial, question))
-        if attempt is None:
-            if self._ledger.replaying:
-                raise CallFailed("not on record", "the replayed run has no answer to this, and makes no call")
-            return None
-        if changed := self._ledger.changed_parts(attempt, parts):
-            raise CallFailed("request changed", f"its {some(changed)} changed since the answer was given")
-        return self._ledger.reuse(attempt)
-
-    async def _attempt(self, trial: TrialId, ask: Ask, question: Question | None = None) -> Attempt:
-        about: dict[str, Any] = {"trial": trial}
-        if question:
-            about |= {"judge": question.judge, "question": question.key}
-        recorded = self._recorded(trial, about.get("question", ""), ask.parts)
-        return recorded or await self._callers[id(ask.config)].call(ask, trial.repeat, about)
-
-    async def _judge(self, trial: TrialId, result: _Result, answer: Answer) -> dict[str, bool]:
-        case: Case = result.goldset.by_id[trial.case_id]
-        judgements = {}
-        for question in {each.key: each for each in questions(result.goldset, case, answer)}.values():
-            ask = judge_ask(result.judges[question.judge], case.id, question.wording, question.material)
-            try:
-                output = _output(await self._attempt(trial, ask, question))
-                if not isinstance(output, dict) or not isinstance(output.get("verdict"), bool):
-                    raise InvalidOutput("no verdict", json.dumps(output)[:200])
-            except (CallFailed, InvalidOutput) as failed:
-                detail = f"{question.judge}: {failed.cause}: {failed.detail}"
-                raise CallFailed("judge", detail, fatal=getattr(failed, "fatal", False)) from None
-            judgements[question.key] = output["verdict"]
-        return judgements
-
-    async def _serve_item(self, message: dict[str, Any]) -> None:
-        """`trial.run` asks whether its output is on record, and then submits it to be recorded and judged."""
-        result: dict[str, Any] | None
-        if "submit" in message:
-            trial = TrialId(*message["submit"])
-            # Copies of an item share the first output. Only after a crash does a later one count.
-            earlier = self._submitted.get(trial)
-            if earlier is None or (await earlier)["state"] == "error":
-                self._submitted[trial] = asyncio.ensure_future(self._submit(trial, message))
-            result = await self._submitted[trial]
-        else:
-            try:
-                attempt = self._recorded(TrialId(*message["recorded"]), "", message["parts"])
-                result = attempt and {"output": attempt.get("output")}
-            except CallFailed as failed:
-                result = error_reply(failed.cause, failed.detail)
-            except (OSError, InputError) as error:
-                result = error_reply(STOPPED, str(error))
-        self._send(json.dumps({"call": message["call"], "result": result}))
-
-    async def _submit(self, trial: TrialId, message: dict[str, Any]) -> dict[str, Any]:
-        async def record() -> dict[str, Any]:
-            if attempt := message.get("attempt"):
-                request = self._ledger.store_request(message["parts"], message["body"])
-                code = self._ledger.run.store(json.dumps(message["code"], sort_keys=True))
-                self._ledger.write({"trial": trial, "request": request, "code": code, **attempt})
-            return dict(message["fields"])
-
-        reply: dict[str, Any] = json.loads(await self._settle(trial, record()))
-        return reply
-
-
-def _output(attempt: Attempt) -> Any:
-    """The JSON data in an attempt that got a reply."""
-    if attempt.get("invalid"):
-        raise InvalidOutput(attempt["invalid"], attempt.get("text", "")[-200:])
-    return attempt["output"] if "output" in attempt else parse_json(attempt.get("text", ""))
+    async def finish(self, hurry: asyncio.Event) -> None:
+        """Queued calls are dropped. Those in flight are paid for, so they get time to land."""
+        self._outbox.stopped = self._outbox.stopped or "the run ended"
+        await asyncio.sleep(0)  # An output that was just submitted goes on record.
+        if in_flight := self._shared.in_flight:
+            slowest, start, told = self._shared.slowest, time.monotonic(), False
+            grace = min(max(2 * slowest, 10), 120) if slowest else 20
+            with contextlib.suppress(OSError):
+                self._landing.touch()
+            while in_flight and not hurry.is_set() and (waited := time.monotonic() - start) < grace:
+                if waited > 1 and not told:
+                    told = True
+                    self._outbox.notice(
+                        f"waiting up to {grace:.0f} s for the calls in flight ({len(in_flight)}), so that "
+                        "they need not be paid for again. Ctrl-C drops them."
+                    )
+                await asyncio.sleep(0.02)
+        dropped = [task for task in in_flight if task]
+        for task in dropped:
+            task.cancel()
+        if dropped:
+            await asyncio.wait(dropped, timeout=2)
+        self._ledger.close()
+        self._landing.unlink(missing_ok=True)

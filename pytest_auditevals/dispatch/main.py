@@ -1,22 +1,23 @@
 """The child process: its pipes, its start and its end. `child.py` lists the messages."""
 
 import asyncio
-import contextlib
-import importlib
+import gc
 import json
 import os
+import signal
 import sys
 import threading
 from typing import Any, BinaryIO
 
-from pytest_auditevals.dispatch.dispatcher import Dispatcher, Job
-from pytest_auditevals.errors import InputError
-
-_MODULES = {"anthropic": "messages", "openai": "openai", "openai-chat": "openai"}
-
 
 async def serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
+    from pytest_auditevals.dispatch.dispatcher import Dispatcher, Job
+    from pytest_auditevals.dispatch.outbox import Outbox
+    from pytest_auditevals.errors import InputError
+    from pytest_auditevals.systems.code import describe_crash
+
     loop, messages = asyncio.get_running_loop(), asyncio.Queue[dict[str, Any] | None]()
+    outbox, hurry = Outbox(outgoing), asyncio.Event()
 
     def read() -> None:
         for line in incoming:
@@ -24,24 +25,29 @@ async def serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
                 loop.call_soon_threadsafe(messages.put_nowait, json.loads(line))
         loop.call_soon_threadsafe(messages.put_nowait, None)
 
-    def send(line: str) -> None:
-        with contextlib.suppress(OSError):  # With the coordinator gone, answers still go on record.
-            outgoing.write(line.encode() + b"\n")
-            outgoing.flush()
+    def terminated(*_: object) -> None:
+        loop.call_soon_threadsafe(hurry.set)
+        loop.call_soon_threadsafe(messages.put_nowait, None)
 
     threading.Thread(target=read, daemon=True).start()
     if (first := await messages.get()) is None:
         return
     try:
-        dispatcher = Dispatcher(Job.model_validate(first["start"]), send)
-    except InputError as error:
-        send(json.dumps({"refused": error.problems}))
-        return
-    send(json.dumps({"ready": True}))
-    dispatcher.start()
-    while message := await messages.get():
-        dispatcher.receive(message)
-    await dispatcher.finish()
+        dispatcher = Dispatcher(Job.model_validate(first["start"]), outbox)
+    except Exception as error:
+        said = error.problems if isinstance(error, InputError) else [f"cannot start: {describe_crash(error)}"]
+        outbox.send(refused=[outbox.redact(problem) for problem in said])
+    else:
+        # What is loaded by now stays, and need not be searched for garbage again and again.
+        gc.freeze()
+        gc.enable()
+        signal.signal(signal.SIGTERM, terminated)
+        outbox.send(ready=True)
+        dispatcher.start()
+        while message := await messages.get():
+            dispatcher.receive(message)
+        await dispatcher.finish(hurry)
+    outbox.flush()
 
 
 def main() -> None:
@@ -49,8 +55,12 @@ def main() -> None:
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    for provider in _MODULES.keys() & sys.argv[1:]:
-        importlib.import_module(f"pytest_auditevals.systems.providers.{_MODULES[provider]}")
+    gc.disable()  # Importing an SDK makes no garbage, and takes far longer with the collector on.
+    gc.set_threshold(20_000)
+    from pytest_auditevals.systems.providers import provider_class
+
+    for provider in sys.argv[1:]:
+        provider_class(provider)
     asyncio.new_event_loop().run_until_complete(serve(incoming, outgoing))
     sys.stdout.flush()
     os._exit(0)  # A call that timed out may still hold a thread, which a normal exit would wait for.

@@ -28,6 +28,12 @@ def check_resumable(run: Run, now: Header, goldsets: dict[str, Goldset]) -> None
             changes += _changes(old, new, run, goldsets[old.goldset])
         else:
             changes.append(f"{old.goldset} / {old.system} is no longer selected")
+    scored = {plan.test: plan for plan in now.scored}
+    for was in then.scored:
+        if was.test not in scored:
+            changes.append(f"{was.test} is no longer selected")
+        elif was.bars != scored[was.test].bars:
+            changes.append(f"the bars of {was.test} changed")
     if then.options.shard != now.options.shard:
         changes.append("the shard changed")
     refuse([f"cannot resume: {change}. Undo that, or start a new run." for change in changes])

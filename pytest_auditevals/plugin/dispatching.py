@@ -1,5 +1,6 @@
 """The coordinator's dealings with the dispatcher: opening the run's folder, starting it, and ending it."""
 
+import contextlib
 import shutil
 from typing import Any
 
@@ -7,6 +8,7 @@ from pytest_auditevals.dispatch.child import Child, Respond
 from pytest_auditevals.dispatch.resume import check_resumable
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.files.writing import write_file
+from pytest_auditevals.plugin.progress import Progress
 from pytest_auditevals.plugin.project import Project
 from pytest_auditevals.record.header import Header
 from pytest_auditevals.record.run import RUNS, Run, check_unused, mark_latest
@@ -19,11 +21,14 @@ class Dispatching:
         self._project = project
         self._child: Child | None = None
         self._run: Run | None = None
+        self._progress = Progress(project.config)
 
     def warm_up(self, providers: list[str]) -> Child:
         """Importing an SDK takes about as long as collecting, so the two overlap."""
         replaying = self._project.config.getoption("audit_replay")
-        self._child = self._child or Child(self._project.root, [] if replaying else providers)
+        self._child = self._child or Child(
+            self._project.root, [] if replaying else providers, self._progress.tell
+        )
         return self._child
 
     def open(self, header: Header, *, call: bool) -> Run:
@@ -65,7 +70,9 @@ class Dispatching:
             "root": str(project.root),
             "systems_folder": str(project.systems_path.parent),
         }
-        self.warm_up([plan.config["provider"] for plan in header.results if plan.config]).start(job)
+        child = self.warm_up([plan.config["provider"] for plan in header.results if plan.config])
+        child.start(job)
+        self._progress.begin(child.estimates)
         self._run = run
 
     def ask(self, message: dict[str, Any], respond: Respond) -> None:
@@ -79,10 +86,13 @@ class Dispatching:
         if (child := self._child) is None:
             return []
         printed = child.close()
+        self._progress.end()
         if printed and self._run:
             configs = [
                 each for plan in self._run.header.results for each in (plan.config, *plan.judges.values())
             ]
             redact = Redactor(config.get("api_key_env", "") for config in configs if config)
-            write_file(self._run.folder / "dispatcher.log", redact(printed))
+            log = self._run.folder / "dispatcher.log"
+            with contextlib.suppress(OSError):  # A full disk must not hide why the run stopped.
+                write_file(log, (log.read_text("utf-8") if log.exists() else "") + redact(printed))
         return child.stopped

@@ -1,14 +1,17 @@
 """`trial.run`: the user's application, called inside the item and recorded like any other system."""
 
-import asyncio
 import contextlib
 import inspect
-import threading
+import json
+import re
 import time
 import typing
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from datetime import date
+from decimal import Decimal
+from enum import Enum
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +21,12 @@ from pytest_auditevals.files.hashing import hash_data, sha256
 from pytest_auditevals.plugin.collection import Slot
 from pytest_auditevals.plugin.link import Ask
 from pytest_auditevals.systems.answer import OutputReader, to_json_data
-from pytest_auditevals.systems.code import CodeHashes
-from pytest_auditevals.systems.providers.python import describe_crash
+from pytest_auditevals.systems.code import CodeHashes, describe_crash, start_awaiting
 from pytest_auditevals.systems.reply import Reply, TrialId, error_reply
+from pytest_auditevals.systems.secrets import Redactor
+
+_DEEPEST = 12  # An argument may hold itself.
+_KEY_ARGUMENT = re.compile(r".*(api.?key|secret|password|authorization)|(.*(access|auth|api).)?token", re.I)
 
 
 @dataclass
@@ -32,6 +38,7 @@ class OwnCall:
     reader: OutputReader
     body: dict[str, Any]
     parts: dict[str, str]
+    redact: Redactor
     attempt: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
@@ -42,12 +49,14 @@ class OwnCall:
         reader = OutputReader(
             manifest, True, schema or _returned_model(function), to_answer, answer_optional=True
         )
-        name = getattr(function, "__qualname__", type(function).__qualname__)
-        body = {"function": name, "arguments": _describe([args, kwargs])}
+        plain, given, redact = function, [args, kwargs], Redactor()
+        if isinstance(function, partial):
+            plain, given = function.func, [(*function.args, *args), function.keywords | kwargs]
+        name = getattr(plain, "__qualname__", type(plain).__qualname__)
+        body = {"function": name, "arguments": json.loads(redact(json.dumps(_describe(given))))}
         parts = {"document": sha256(case.text), "question": sha256(case.question)}
-        return OwnCall(
-            id, function, args, kwargs, reader, body, parts | {k: hash_data(v) for k, v in body.items()}
-        )
+        parts |= {part: hash_data(value) for part, value in body.items()}
+        return OwnCall(id, function, args, kwargs, reader, body, parts, redact)
 
     @contextlib.contextmanager
     def timed(self) -> Iterator[None]:
@@ -55,7 +64,7 @@ class OwnCall:
         try:
             yield
         except (Exception, SystemExit) as error:
-            self.attempt |= {"error": "crash", "detail": describe_crash(error)}
+            self.attempt |= {"error": "crash", "detail": self.redact.detail(describe_crash(error))}
         self.attempt["latency"] = round(time.perf_counter() - start, 4)
 
 
@@ -64,19 +73,16 @@ class OwnSystem:
         self.ask, self.systems_folder = ask, systems_folder
         self._code = CodeHashes(root)
 
-    @cached_property
-    def _loop(self) -> asyncio.AbstractEventLoop:
-        """One loop for every trial, since an application's async client stays bound to the first it meets."""
-        loop = asyncio.new_event_loop()
-        threading.Thread(target=loop.run_forever, daemon=True).start()
-        return loop
-
     def run(self, call: OwnCall) -> Reply:
         if (recorded := self.ask({"recorded": call.id, "parts": call.parts})) is None:
             with call.timed():
                 returned = call.function(*call.args, **call.kwargs)
                 if inspect.isawaitable(returned):
-                    returned = asyncio.run_coroutine_threadsafe(_awaited(returned), self._loop).result()
+                    running = start_awaiting(returned)
+                    try:
+                        returned = running.result()
+                    finally:
+                        running.cancel()  # After Ctrl-C or the test's time-out, it must not run on.
                 call.attempt["output"] = to_json_data(returned)
         return self._submit(call, recorded)
 
@@ -92,26 +98,23 @@ class OwnSystem:
     def _submit(self, call: OwnCall, recorded: dict[str, Any] | None) -> Reply:
         message: dict[str, Any] = {"submit": call.id}
         if recorded is None:
-            code = self._code.behind(call.function)
-            message |= {"attempt": call.attempt, "parts": call.parts, "body": call.body, "code": code}
-        outcome = recorded or call.attempt
-        if "state" in outcome:  # The record refused: its answer was to another request.
-            message["fields"] = error_reply(outcome["cause"], outcome["detail"])
-        elif "error" in outcome:
-            message["fields"] = error_reply(outcome["error"], outcome["detail"])
-        else:
-            try:
-                message["fields"] = call.reader.read(outcome["output"])
-            except Exception as error:
-                message["fields"] = error_reply("crash", describe_crash(error))
-        return Reply.from_data(self.ask(message))
+            # This process may have keys that the dispatcher has not, as from a fixture.
+            attempt = json.loads(call.redact(json.dumps(call.attempt)))
+            code = self._code.behind(call.function, *call.args, *call.kwargs.values())
+            message |= {"attempt": attempt, "parts": call.parts, "body": call.body}
+            message["code"] = json.dumps(code, sort_keys=True)
+        return Reply.from_data(self.ask(message | {"fields": _read(call, recorded or attempt)}))
 
 
-async def _awaited(awaitable: Awaitable[Any]) -> Any:
+def _read(call: OwnCall, outcome: dict[str, Any]) -> dict[str, Any]:
+    if "state" in outcome:  # The record refused: its answer was to another request.
+        return error_reply(outcome["cause"], outcome["detail"])
+    if "error" in outcome:
+        return error_reply(outcome["error"], outcome["detail"])
     try:
-        return await awaitable
-    except SystemExit as error:  # It would end the loop, and leave the item waiting.
-        raise RuntimeError(f"the application exited with {error.code}") from None
+        return call.reader.read(outcome["output"])
+    except Exception as error:
+        return error_reply("crash", call.redact.detail(describe_crash(error)))
 
 
 def _returned_model(function: Any) -> type[BaseModel] | None:
@@ -122,18 +125,28 @@ def _returned_model(function: Any) -> type[BaseModel] | None:
         return None
     if isinstance(annotation, str):
         holder = type("Holder", (), {"__annotations__": {"return": annotation}})
-        scope = getattr(inspect.unwrap(getattr(function, "func", function)), "__globals__", {})
+        plain = inspect.unwrap(getattr(function, "func", function))
+        scope = getattr(plain, "__globals__", None) or getattr(type(plain).__call__, "__globals__", {})
         with contextlib.suppress(Exception):
             annotation = typing.get_type_hints(holder, scope)["return"]
+    if typing.get_origin(annotation) in (Awaitable, Coroutine):
+        annotation = typing.get_args(annotation)[-1]
     return annotation if isinstance(annotation, type) and issubclass(annotation, BaseModel) else None
 
 
-def _describe(value: object) -> Any:
+def _describe(value: object, depth: int = 0) -> Any:
     """Arguments as JSON data. Of a client or a temporary folder, which vary, only the type counts."""
-    if isinstance(value, BaseModel):
-        return _describe(dict(value))
-    if isinstance(value, dict):
-        return {str(key): _describe(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_describe(each) for each in value]
-    return value if isinstance(value, str | int | float | None) else f"<{type(value).__name__}>"
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Decimal | date | Enum):
+        return str(value)
+    if isinstance(value, bytes):
+        return f"<bytes {sha256(value)}>"
+    if depth < _DEEPEST and isinstance(value, list | tuple):
+        return [_describe(each, depth + 1) for each in value]
+    if depth < _DEEPEST and isinstance(value, dict | BaseModel):
+        return {
+            str(key): "[key]" if _KEY_ARGUMENT.fullmatch(str(key)) else _describe(each, depth + 1)
+            for key, each in dict(value).items()
+        }
+    return f"<{type(value).__name__}>"

@@ -1,13 +1,26 @@
-"""The user's own code: finding it by name, and knowing when it has changed."""
+"""The user's own code: finding it by name, running it, and knowing when it has changed."""
 
+import asyncio
 import importlib
+import inspect
 import os
+import re
 import sys
+import threading
+import traceback
+from collections.abc import Awaitable, Iterable
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.files.hashing import hash_file
+
+_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
+_loop: asyncio.AbstractEventLoop | None = None
+_loop_lock = threading.Lock()
 
 
 def load_object(name: str, folder: Path) -> Any:
@@ -29,39 +42,92 @@ def load_object(name: str, folder: Path) -> Any:
     return found
 
 
+def describe_crash(error: BaseException) -> str:
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({Path(last.filename).name}:{last.lineno})"
+
+
+def start_awaiting(awaitable: Awaitable[Any]) -> Future[Any]:
+    """On one loop for all the user's coroutines, since an async client stays bound to the first it meets."""
+    global _loop
+
+    async def awaited() -> Any:
+        try:
+            return await awaitable
+        except (
+            SystemExit,
+            KeyboardInterrupt,
+        ) as error:  # These would end the loop, with its callers waiting.
+            raise RuntimeError(f"the application raised {error!r}") from None
+
+    with _loop_lock:
+        if _loop is None:
+            _loop = asyncio.new_event_loop()
+            threading.Thread(target=_loop.run_forever, daemon=True).start()
+    return asyncio.run_coroutine_threadsafe(awaited(), _loop)
+
+
 class CodeHashes:
     """The hashes of the project's modules that this process has loaded, by path from the root."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._seen: set[str] = set()
-        self._packages: set[str] = set()
         self._count = 0
-        self._hashes: dict[str, str] = {}
+        self._hashes: dict[str, str] = {}  # by file, as it was when first seen
+        self._behind: dict[frozenset[str], dict[str, str]] = {}
 
-    def behind(self, function: object) -> dict[str, str]:
-        """Cheap to call after each use of `function`, which may import more as it runs."""
-        package = (getattr(function, "__module__", None) or "").partition(".")[0]
-        if package not in self._packages:
-            self._packages.add(package)
-            self._seen, self._count = set(), 0
+    def behind(self, *objects: object) -> dict[str, str]:
+        """The code behind a function and its arguments. Cheap to call after each use, which may import more.
+
+        A test file counts only if it defines one of `objects`, or something that their modules import.
+        """
         if self._count != len(sys.modules):
+            self._count, self._behind = len(sys.modules), {}
+        homes = frozenset(_home(each) for each in objects)
+        if homes not in self._behind:
             loaded = sys.modules.copy()
-            self._count = len(loaded)
-            self._hashes = self._hashes | dict(
-                filter(None, (self._hash(n, loaded[n]) for n in loaded.keys() - self._seen))
-            )
-            self._seen.update(loaded)
-        return self._hashes
+            used = homes | {_home(v) for home in homes for v in [*_contents(loaded.get(home)).values()]}
+            package = _home(objects[0]).partition(".")[0]
+            files = []
+            for name, module in loaded.items():
+                file, top = _contents(module).get("__file__"), name.partition(".")[0]
+                if isinstance(file, str) and top not in ("pytest_auditevals", "__main__"):
+                    own = top == package or self._in_project(file)
+                    if own and (name in used or not _TEST_FILE.fullmatch(Path(file).name)):
+                        files.append(file)
+            self._behind[homes] = self._hash(files)
+        return self._behind[homes]
 
-    def _hash(self, name: str, module: object) -> tuple[str, str] | None:
-        file, package = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
-        if not isinstance(file, str) or package in ("pytest_auditevals", "__main__"):
-            return None
-        in_project = file.startswith(f"{self._root}{os.sep}") and "site-packages" not in file
-        if not (in_project or package in self._packages) or not Path(file).is_file():
-            return None
-        return Path(os.path.relpath(file, self._root)).as_posix(), hash_file(Path(file))
+    def of_files(self, paths: Iterable[Path]) -> dict[str, str]:
+        return self._hash(filter(self._in_project, map(os.path.normpath, map(str, paths))))
+
+    def _in_project(self, file: str) -> bool:
+        return file.startswith(f"{self._root}{os.sep}") and "site-packages" not in file
+
+    def _hash(self, files: Iterable[str]) -> dict[str, str]:
+        hashes = {}
+        for file in files:
+            if file not in self._hashes and Path(file).is_file():
+                self._hashes[file] = hash_file(Path(file))
+            if file in self._hashes:
+                hashes[Path(os.path.relpath(file, self._root)).as_posix()] = self._hashes[file]
+        return hashes
+
+
+def _contents(module: object) -> dict[str, Any]:
+    return getattr(module, "__dict__", {})
+
+
+def _home(value: Any) -> str:
+    """The name of the module that defines it. Lazy proxies are not woken to find out."""
+    kind = type(value)
+    if issubclass(kind, ModuleType):
+        return str(_contents(value).get("__name__"))
+    if kind is partial:
+        return _home(value.func)
+    if issubclass(kind, type) or kind in (FunctionType, MethodType):
+        return str(value.__module__)
+    return str(inspect.getattr_static(value, "__module__", kind.__module__))
 
 
 def changed_code(root: Path, hashes: dict[str, str]) -> list[str]:

@@ -1,25 +1,41 @@
 """Keeping keys out of every file and message."""
 
+import json
 import os
 import re
 from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)S?(_\d+)?$", re.IGNORECASE)
-_PLAIN_WORD = re.compile(r"[A-Za-z ]{0,19}|.{0,7}")
+_NO_KEY = re.compile(r"[A-Za-z ]{0,19}|.{0,7}|[\d.]{0,19}")
 
 
 class Redactor:
     """Blanks the value of each environment variable that holds a key, wherever a text echoes it.
 
-    A value that is a short or plain word is a stand-in for a key, and blanking it would garble answers.
+    A value that is short, a plain word or a number is a stand-in for a key: blanking it would garble answers.
     """
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         wanted = set(names)
-        values = {v.strip() for name, v in os.environ.items() if name in wanted or _SECRET_NAME.search(name)}
-        self._secrets = sorted((v for v in values if not _PLAIN_WORD.fullmatch(v)), key=len, reverse=True)
+        values = {
+            os.environ[name].strip() for name in os.environ if name in wanted or _SECRET_NAME.search(name)
+        }
+        keys = [value for value in values if not _NO_KEY.fullmatch(value)]
+        forms = {form for key in keys for form in (key, json.dumps(key)[1:-1], quote(key, safe=""))}
+        self._secrets = sorted(forms, key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[key]")
         return text
+
+    def line(self, trial: Any, data: dict[str, Any]) -> str:
+        """A line of the record. The trial's name stays, whatever it resembles: the line is found by it."""
+        return f'{{"trial": {json.dumps(trial)}, {self(json.dumps(data))[1:]}'
+
+    def detail(self, text: str) -> str:
+        """An error's text, cut to a length that a message can hold only once it is blanked."""
+        text = self(text)
+        return text if len(text) <= 700 else f"{text[:500]} ... {text[-150:]}"

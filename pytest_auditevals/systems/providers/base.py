@@ -1,9 +1,37 @@
 """What every provider takes and gives."""
 
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Protocol
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
 
+from pytest_auditevals.errors import InputError
+from pytest_auditevals.systems.answer import MAX_REPLY_CHARACTERS
+from pytest_auditevals.systems.code import CodeHashes
+from pytest_auditevals.systems.config import SystemConfig
 from pytest_auditevals.systems.request import Ask
+
+# busy: try again, and slow down. passing: try again. final: this call will never work.
+# rejected: nor will this one, and perhaps no other. fatal: no call will.
+Kind = Literal["busy", "passing", "final", "rejected", "fatal"]
+Usage = dict[str, int]  # Tokens: input (cached ones included), output, cache_read, cache_write.
+DEFAULT_MAX_TOKENS = 8192  # Anthropic's API demands a limit.
+
+
+@dataclass
+class Outgoing:
+    """A request, built once for all its repeats."""
+
+    ask: Ask
+    body: dict[str, Any]
+
+    @cached_property
+    def encoded(self) -> bytes:
+        return json.dumps(self.body, ensure_ascii=False).encode("utf-8", "replace")
 
 
 @dataclass
@@ -16,21 +44,72 @@ class Response:
     raw: Any = None
     model: str = ""  # as the provider resolved it
     request_id: str = ""
-    # Tokens: input (cached ones included), output, cache_read, cache_write. None: not reported.
-    usage: dict[str, int] | None = None
+    usage: Usage | None = None  # None: not reported
 
 
 class CallFailed(Exception):
-    """No reply came."""
+    """No reply came. `detail` is whole, since a key that was cut in half could no longer be blanked."""
 
-    def __init__(self, cause: str, detail: str = "", *, retry: bool = False, fatal: bool = False) -> None:
+    def __init__(self, cause: str, detail: str = "", kind: Kind = "final", *, wait: float = 0) -> None:
         super().__init__(cause)
-        self.cause, self.detail, self.retry, self.fatal = cause, detail, retry, fatal
+        self.cause, self.detail, self.kind = cause, detail, kind
+        self.wait = wait  # The seconds that the provider asked for.
+        self.request_id = ""
+        self.raw: Any = None  # A response that was not a reply.
+
+    @property
+    def retry(self) -> bool:
+        return self.kind in ("busy", "passing")
 
 
-class Provider(Protocol):
-    def body(self, ask: Ask) -> dict[str, Any]:
-        """The request as it is sent, for the record."""
+class Provider(ABC):
+    def __init__(self, config: SystemConfig, folder: Path) -> None:
+        self.config, self.folder = config, folder
 
-    async def call(self, ask: Ask, repeat: int) -> Response:
+    @abstractmethod
+    def body(self, ask: Ask, cached: Collection[int] = ()) -> dict[str, Any]:
+        """The request. `cached` marks prefixes: 0 ends with the instructions, and n with the nth part."""
+
+    @abstractmethod
+    def connect(self, schema: dict[str, Any]) -> None:
+        """Get ready to ask for `schema`, sending nothing. Raises `InputError` if no call could work."""
+
+    @abstractmethod
+    async def call(self, outgoing: Outgoing, repeat: int) -> Response:
         """One attempt. Raises `CallFailed`."""
+
+    def code(self, hashes: CodeHashes) -> dict[str, str] | None:
+        """The user's files behind the answers so far. The same object, for as long as they are the same."""
+        return None
+
+    def key(self, variable: str) -> str:
+        key = os.environ.get(variable, "").strip()
+        if not key:
+            raise InputError(
+                f"{variable} is not set, and {self.config.model} needs a key. Set it, and run again. A "
+                "server that checks no key takes any value."
+            )
+        if not (key.isascii() and key.isprintable()):
+            raise InputError(f"{variable} holds a line break or a character that no key has. Set it again.")
+        return key
+
+
+def too_long(start: str) -> Response:
+    """Only the start of an endless reply is kept."""
+    return Response(text=f"{start[:2000]} [over {MAX_REPLY_CHARACTERS:,} characters]", invalid="too long")
+
+
+def read_usage(input: Any, output: Any, cache_read: Any, cache_write: Any) -> Usage | None:
+    """Counts that make no sense are not known."""
+    usage = {"input": input, "output": output, "cache_read": cache_read or 0, "cache_write": cache_write or 0}
+    if not all(type(count) is int and count >= 0 for count in usage.values()) or not input:
+        return None
+    return usage if usage["cache_read"] + usage["cache_write"] <= input else None
+
+
+def output_limit(config: SystemConfig) -> int | None:
+    """The most tokens that one reply can have, if the request says."""
+    for name in ("max_tokens", "max_output_tokens", "max_completion_tokens"):
+        if isinstance(limit := config.params.get(name), int):
+            return limit
+    return DEFAULT_MAX_TOKENS if config.provider == "anthropic" else None

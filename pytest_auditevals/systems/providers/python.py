@@ -2,45 +2,61 @@
 
 import asyncio
 import inspect
-import traceback
+import json
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 from pytest_auditevals.errors import InputError
-from pytest_auditevals.systems.answer import to_json_data
-from pytest_auditevals.systems.code import load_object
-from pytest_auditevals.systems.config import SystemConfig
-from pytest_auditevals.systems.providers.base import CallFailed, Response
-from pytest_auditevals.systems.request import Ask
+from pytest_auditevals.systems.answer import MAX_REPLY_CHARACTERS, to_json_data
+from pytest_auditevals.systems.code import CodeHashes, describe_crash, load_object, start_awaiting
+from pytest_auditevals.systems.providers.base import CallFailed, Outgoing, Provider, Response, too_long
+from pytest_auditevals.systems.request import Ask, Request
 
 # The dispatcher limits the calls. A cap here would let threads that hang starve the rest.
 _THREADS = ThreadPoolExecutor(100_000)
 
 
-class PythonProvider:
-    def __init__(self, config: SystemConfig, folder: Path) -> None:
-        self.function = load_object(config.callable, folder)
-        if not callable(self.function):
-            raise InputError(f"{config.callable!r} is not a function. Name one that takes a request.")
+class PythonProvider(Provider):
+    def connect(self, schema: dict[str, Any]) -> None:
+        self._function = load_object(self.config.callable, self.folder)
+        if not callable(self._function):
+            raise InputError(f"{self.config.callable!r} is not a function. Name one that takes a request.")
 
-    def body(self, ask: Ask) -> dict[str, Any]:
+    def body(self, ask: Ask, cached: Collection[int] = ()) -> dict[str, Any]:
         passages = [passage.id for passage in ask.passages]
         return {"case_id": ask.case_id, "text": ask.text, "question": ask.question, "passages": passages}
 
-    async def call(self, ask: Ask, repeat: int) -> Response:
-        request = ask.request(repeat)
+    def code(self, hashes: CodeHashes) -> dict[str, str]:
+        return hashes.behind(self._function)
+
+    async def call(self, outgoing: Outgoing, repeat: int) -> Response:
+        request, running = outgoing.ask.request(repeat), _Running()
         try:
-            if inspect.iscoroutinefunction(self.function):
-                returned = self.function(request)
-            else:
-                returned = await asyncio.get_running_loop().run_in_executor(_THREADS, self.function, request)
-            output = to_json_data(await returned if inspect.isawaitable(returned) else returned)
-        except (Exception, SystemExit) as error:
+            return await asyncio.get_running_loop().run_in_executor(_THREADS, self._call, request, running)
+        finally:
+            running.cancel()
+
+    def _call(self, request: Request, running: "_Running") -> Response:
+        try:
+            returned = self._function(request)
+            if inspect.isawaitable(returned):
+                running.future = start_awaiting(returned)
+                returned = running.future.result()
+            output = to_json_data(returned)
+        except BaseException as error:  # In this thread, even KeyboardInterrupt is the function's own.
             raise CallFailed("crash", describe_crash(error)) from None
-        return Response(text=output) if isinstance(output, str) else Response(output=output)
+        text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
+        if len(text) > MAX_REPLY_CHARACTERS:
+            return too_long(text)
+        return Response(text=text) if text is output or output is None else Response(output=output)
 
 
-def describe_crash(error: BaseException) -> str:
-    last = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(last.filename).name}:{last.lineno})"
+class _Running:
+    """A coroutine can be ended when its call times out. A plain function runs on."""
+
+    future: Any = None
+
+    def cancel(self) -> None:
+        if self.future:
+            self.future.cancel()

@@ -1,0 +1,59 @@
+"""--audit-max-cost: a call starts only if the most that it could cost still fits."""
+
+import asyncio
+from math import fsum
+
+from pytest_auditevals.dispatch.cost import Pricing, dollars
+from pytest_auditevals.systems.config import SystemConfig
+from pytest_auditevals.systems.providers.base import CallFailed, Outgoing, Usage, output_limit
+
+
+class Budget:
+    def __init__(self, cap: float | None, spent: float) -> None:
+        """`spent` is what earlier sittings did spend, or may have."""
+        self.cap, self.spent = cap, spent
+        self._held: list[float] = []
+        self._settled = asyncio.Event()
+
+    def room(self) -> float:
+        return float("inf") if self.cap is None else self.cap - self.spent - fsum(self._held)
+
+    async def wait_for(self, amount: float) -> None:
+        """Calls in flight mostly cost less than is held for them, so there may be room once they land."""
+        while amount and amount > self.room():
+            if not self._held:
+                raise CallFailed(
+                    "spend cap",
+                    f"{dollars(self.spent)} of {dollars(self.cap or 0)} is spent, and one more call could "
+                    f"cost {dollars(amount)}. Resume with a higher --audit-max-cost.",
+                )
+            self._settled.clear()
+            await self._settled.wait()
+
+    def hold(self, amount: float) -> None:
+        if amount:
+            self._held.append(amount)
+
+    def release(self, amount: float) -> None:
+        if amount:
+            self._held.remove(amount)
+            self._settled.set()
+
+
+class Ceiling:
+    """The most that one of a system's calls could cost: every token uncached, and the longest reply."""
+
+    def __init__(self, config: SystemConfig, pricing: Pricing) -> None:
+        self._pricing, self._limit = pricing, output_limit(config)
+        self._tokens_per_byte = 0.5  # Prose has half as many.
+        self._longest = 0
+
+    def learn(self, outgoing: Outgoing, usage: Usage) -> None:
+        self._tokens_per_byte = max(self._tokens_per_byte, usage["input"] / len(outgoing.encoded))
+        self._longest = max(self._longest, usage["output"])
+
+    def of(self, outgoing: Outgoing) -> float:
+        input = round(len(outgoing.encoded) * self._tokens_per_byte)
+        output = max(self._limit, self._longest) if self._limit else max(4096, 2 * self._longest)
+        usage = {"input": input, "output": output, "cache_read": 0}
+        return max(self._pricing.price(usage | {"cache_write": written})[0] or 0 for written in (0, input))

@@ -1,0 +1,90 @@
+"""Providers' prompt caches: which prefixes to mark, and sending each once before the calls that share it."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import NamedTuple
+
+from pytest_auditevals.systems.request import Ask
+
+_LIFETIME = 270  # The shortest cache keeps an entry for five minutes after its last use.
+_READABLE_AFTER = 20  # An entry can be read once the reply starts, which may be long before it ends.
+
+
+class Prefix(NamedTuple):
+    texts: tuple[str, ...]  # the instructions, and the first parts of the user's turn
+    tokens: int
+    cacheable: bool  # False: it seems too short for the provider to keep.
+
+
+def count_tokens(text: str) -> int:
+    """Roughly. No tokenizer is at hand offline."""
+    return len(text if text.isascii() else text.encode("utf-8", "replace")) // 4
+
+
+def _texts(ask: Ask) -> tuple[str, ...]:
+    return ask.prompt.instructions, *ask.prompt.content
+
+
+class SharedPrefixes:
+    """Writing to a cache costs extra, so only what a second call will read is marked."""
+
+    def __init__(self, calls: Iterable[tuple[Ask, int]]) -> None:
+        """`calls` says how many times each request will be sent."""
+        self._uses = Counter[tuple[str, ...]]()
+        for ask, times in calls:
+            texts = _texts(ask)
+            self._uses.update({texts[:end]: times for end in range(1, len(texts) + 1)})
+
+    def of(self, ask: Ask) -> list[Prefix]:
+        """Shortest first. One that is only ever used as part of a longer one is left out."""
+        texts, least = _texts(ask), 512 if ask.config.provider == "anthropic" else 1024
+        uses = [*(self._uses[texts[:end]] for end in range(1, len(texts) + 1)), 0]
+        return [
+            Prefix(texts[: i + 1], tokens, tokens >= least)
+            for i, tokens in enumerate(accumulate(map(count_tokens, texts)))
+            if uses[i] > max(uses[i + 1], 1)
+        ]
+
+
+class Warmth:
+    """Which prefixes one system's cache holds."""
+
+    def __init__(self) -> None:
+        self._used: dict[tuple[str, ...], float] = {}
+        self._warming: dict[tuple[str, ...], asyncio.Event] = {}
+
+    def pending(self, prefixes: list[Prefix]) -> asyncio.Event | None:
+        """What to wait for, if another call is writing one of them."""
+        return next(filter(None, (self._warming.get(prefix.texts) for prefix in prefixes)), None)
+
+    def claim(self, prefixes: list[Prefix]) -> "Claim":
+        now, claim = time.monotonic(), Claim(self._warming)
+        for prefix in prefixes:
+            if prefix.cacheable:
+                if now - self._used.get(prefix.texts, -float("inf")) > _LIFETIME:
+                    claim.add(prefix.texts)
+                self._used[prefix.texts] = now
+        return claim
+
+
+class Claim:
+    """The cold prefixes that one call will write, while the others wait."""
+
+    def __init__(self, warming: dict[tuple[str, ...], asyncio.Event]) -> None:
+        self._warming = warming
+        self._own: list[tuple[str, ...]] = []
+
+    def add(self, texts: tuple[str, ...]) -> None:
+        self._own.append(texts)
+        self._warming[texts] = asyncio.Event()
+
+    def sent(self) -> None:
+        if self._own:
+            asyncio.get_running_loop().call_later(_READABLE_AFTER, self.release)
+
+    def release(self) -> None:
+        while self._own:
+            self._warming.pop(self._own.pop()).set()

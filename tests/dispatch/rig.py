@@ -1,0 +1,70 @@
+"""Projects whose system is the stand-in, and a look into their runs."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+
+from standin import KEY
+
+from pytest_auditevals.record.run import Run
+
+PLUGINS = ("-p", "pytest_auditevals.plugin", "-p", "xdist")
+
+
+def use(project, *entries, cases=4, text="", **named):
+    """`cases` clean cases, c0 and on, asked of `model`, or of model0, model1 and so on."""
+    systems = {"model": entries[0]} if len(entries) == 1 else {f"model{i}": e for i, e in enumerate(entries)}
+    project.write("cases/systems.yaml", "".join(f"{n}: {entry}\n" for n, entry in (systems | named).items()))
+    project.write("gold/manifest.yaml", "provenance: fixture\n")
+    rows = "".join(f"c{i},Document number {i}. {text},verified\n" for i in range(cases))
+    project.write("gold/eval_verification.csv", f"case_id,text,expected_status\n{rows}")
+    project.tests(
+        f'@pytest.mark.goldset("gold", system={list(systems)})\ndef test_it(trial): trial.assert_status()'
+    )
+
+
+def number(call):
+    """Of the case that a call is for."""
+    return int(re.search(r"Document number (\d+)", call.text)[1])
+
+
+def latest(project):
+    return Run(project.path / (project.path / ".auditevals/latest").read_text())
+
+
+def answers(run):
+    return [attempt for attempt in run.attempts() if "error" not in attempt]
+
+
+def causes(result):
+    return {(each["outcome"], each["cause"]): each["count"] for each in result["causes"]}
+
+
+def assert_no_key(project, *printed):
+    for piece in (KEY[:20], KEY[-20:]):
+        assert not [
+            path for path in project.path.rglob("*") if path.is_file() and piece.encode() in path.read_bytes()
+        ]
+        assert piece not in "".join(printed)
+
+
+def start(project, *args, **popen):
+    """pytest as a process of its own, to interrupt or kill."""
+    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | popen.pop("env", {})
+    popen = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | popen
+    command = [sys.executable, "-m", "pytest", *PLUGINS, "--audit-json=out.json", *args]
+    return subprocess.Popen(command, cwd=project.path, env=env, **popen)
+
+
+def summary(project):
+    return json.loads((project.path / "out.json").read_text())
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
