@@ -31,7 +31,7 @@ class Policy:
 
 
 def autonomy(folder: Path, policy: Policy, system: str | None = None) -> dict[str, Any]:
-    goldset = load_goldset(folder)
+    goldset = load_goldset(folder, test_labels=True)
     # A replay scores old answers again, so it is no new evidence, and cannot push a bad release out of view.
     runs = [run for run in logged_runs(folder).values() if not run.first.replay_of]
     systems = sorted({name for run in runs for name in run.by_system})
@@ -42,7 +42,7 @@ def autonomy(folder: Path, policy: Policy, system: str | None = None) -> dict[st
         todays_bars(folder) or Bars(),
         read_labels(folder),
         {each.hashes.get("test") for each in read_signatures(folder)},
-        {each.hashes.get("test") for each in standing_signatures(folder)},
+        {each.hashes.get("test") for each in standing_signatures(folder, goldset)},
     )
     types = {*goldset.manifest.failure_types, *(f.failure_type for c in goldset.cases for f in c.findings)}
     steps = []

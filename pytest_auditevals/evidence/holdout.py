@@ -20,7 +20,7 @@ from pytest_auditevals.record.header import Header, ResultPlan
 from pytest_auditevals.record.provenance import now
 from pytest_auditevals.reviews.grades import fingerprint, fingerprints, grades, read_labels
 from pytest_auditevals.reviews.journal import Entry, append_journal, read_journal
-from pytest_auditevals.reviews.signatures import standing_signatures
+from pytest_auditevals.reviews.signatures import is_test_split, signature_of
 
 USES = "test-uses.jsonl"
 
@@ -84,16 +84,16 @@ def standing(
 
     `goldset` holds the rows that run, and `earlier` is of the run that is resumed or replayed.
     """
-    signed = [each for each in standing_signatures(folder) if goldset.hash in each.hashes.values()]
+    signature = signature_of(folder, goldset)
     logged = logged_runs(folder)
-    is_new_use = _is_held_out(goldset) and not (resuming and earlier and earlier.id in logged)
+    is_new_use = is_test_split(goldset) and not (resuming and earlier and earlier.id in logged)
     labels = read_labels(folder) if judges else []
     prints = {name: fingerprint(config, systems_folder) for name, config in judges.items()}
     # Verdicts on record are those of the judge as it was then, whatever its code says today.
     for plan in earlier.results if earlier else ():
         prints |= {name: was for name, was in fingerprints(plan).items() if name in judges}
     return {
-        "signature": {"by": signed[-1].by, "at": signed[-1].at, "note": signed[-1].note} if signed else None,
+        "signature": signature.model_dump(include={"by", "at", "note"}) if signature else None,
         "test_uses": len(logged) + is_new_use,
         "judges": {
             name: {"fingerprint": each, "grades": grades(labels, each)} for name, each in prints.items()
@@ -118,10 +118,6 @@ def log_end(root: Path, header: Header, summary: Summary, results: list[Result])
         rates = Tallies.of(result).rates("recall", "failure_type").values()
         recall = {rate.where["failure_type"]: _figures(result, entry, rate) for rate in rates}
         _append(root, result.plan, _use(header, result.plan, verdict=entry["verdict"], recall=recall))
-
-
-def _is_held_out(goldset: Goldset) -> bool:
-    return goldset.cases[0].split == "test"  # Such rows never run with others.
 
 
 def _use(header: Header, plan: ResultPlan, **ended: Any) -> Use:

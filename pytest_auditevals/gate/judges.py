@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import floor, fsum, prod
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from pytest_auditevals.gate.bars import Bar, JudgeBar
 from pytest_auditevals.gate.measurements import Rate, Tally
 from pytest_auditevals.gate.trials import Result, Trial
 from pytest_auditevals.goldset.model import Finding
-from pytest_auditevals.scoring.matching import questions
+from pytest_auditevals.scoring.matching import describes_question
 from pytest_auditevals.stats.agreement import Estimate, corrected_rate, true_rates
 
 CITATIONS = "citation_support"  # stands for the failure type of a citation judge's questions
@@ -37,6 +37,7 @@ class Grade:
     failure_type: str
     rows: Sequence[Graded]
     bar: JudgeBar
+    _shares: dict[tuple[bool, float], Estimate] = field(default_factory=dict, init=False)
 
     @cached_property
     def rates(self) -> tuple[Estimate, Estimate]:
@@ -50,10 +51,12 @@ class Grade:
 
     def true_share(self, verdict: bool, confidence: float) -> Estimate:
         """How many of the judge's verdicts of this kind are hits in people's view."""
-        pairs = [(row.truth, row.judged) for row in self.rows]
-        return corrected_rate(float(verdict), pairs, *self._design, alpha=1 - confidence)
+        if (key := (verdict, confidence)) not in self._shares:
+            pairs = [(row.truth, row.judged) for row in self.rows]
+            self._shares[key] = corrected_rate(float(verdict), pairs, *self._design, alpha=1 - confidence)
+        return self._shares[key]
 
-    @property
+    @cached_property
     def lacking(self) -> str:
         """Why no bar may rest on the judge yet. Blank if one may."""
         who, caught = f"the judge {self.judge}", self.rates[0]
@@ -75,6 +78,7 @@ class Grade:
             "judge": self.judge,
             "failure_type": self.failure_type,
             "labels": len(self.rows),
+            "groups_with_a_miss": self.rates[0].groups,
             "catches_misses": self.rates[0].value,
             "bound": self.rates[0].interval[0],
             "required": self.bar.catches_misses,
@@ -115,7 +119,12 @@ def _scope(finding: Finding) -> Scope:
 
 def _recorded_grade(result: Result, judge: str, failure_type: str) -> Grade:
     rows = result.plan.standing.get("judges", {}).get(judge, {}).get("grades", {}).get(failure_type, ())
-    return Grade(judge, failure_type, [Graded(*row) for row in rows], result.bars.judges)
+    return _grade(judge, failure_type, tuple(map(tuple, rows)), result.bars.judges)
+
+
+@lru_cache(maxsize=256)  # A bar `per` case asks for the same grade once for each case.
+def _grade(judge: str, failure_type: str, rows: tuple[tuple[Any, ...], ...], bar: JudgeBar) -> Grade:
+    return Grade(judge, failure_type, [Graded(*row) for row in rows], bar)
 
 
 class _Ruling(NamedTuple):
@@ -177,8 +186,8 @@ def _turned_down(result: Result, trial: Trial, finding: Finding) -> bool:
     answer = trial.marks.answer
     if not answer or not trial.marks.right_status or trial.marks.matches[finding.id]:
         return False
-    asked = questions(result.goldset, trial.case, answer)
-    return any((each.kind, each.subject) == ("describes", finding.id) for each in asked)
+    read = answer.issues[: result.goldset.manifest.depth]
+    return any(describes_question(finding, issue).key in trial.reply.judgements for issue in read)
 
 
 def _shortfalls(bar: Bar, rate: Rate, figures: dict[str, Any]) -> list[str]:

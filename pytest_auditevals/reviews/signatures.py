@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_auditevals.errors import InputError
+from pytest_auditevals.goldset.folder import Folder
 from pytest_auditevals.goldset.load import SPLITS, load_goldset
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.record.provenance import now
@@ -25,10 +26,11 @@ def read_signatures(folder: Path) -> list[Signature]:
 
 
 def sign(folder: Path, by: str, note: str = "") -> tuple[Signature, bool]:
-    """The signature, and whether it is new."""
+    """The signature, and whether it is new. It leaves out `test` rows whose labels are not here."""
     if not (by := " ".join(by.split())):
         raise InputError("--by is blank. Give the name of the person who checked the labels.")
-    views = _views(load_goldset(folder))
+    apart = Folder(folder).manifest.test_labels
+    views = _views(load_goldset(folder, test_labels=(folder / apart).exists()))
     hashes = {name: view.hash for name, view in views.items()}
     for earlier in read_signatures(folder):
         if (earlier.by, earlier.note, earlier.hashes) == (by, note, hashes):
@@ -39,12 +41,26 @@ def sign(folder: Path, by: str, note: str = "") -> tuple[Signature, bool]:
     return signature, True
 
 
-def standing_signatures(folder: Path) -> list[Signature]:
-    """Those that no edit has undone, oldest first."""
-    if not (signatures := read_signatures(folder)):
-        return []
-    today = {name: view.hash for name, view in _views(load_goldset(folder)).items()}
-    return [signature for signature in signatures if signature.hashes == today]
+def standing_signatures(folder: Path, whole: Goldset) -> list[Signature]:
+    """Those that no edit has undone, oldest first. Labels that were not read are not compared."""
+    today = {name: view.hash for name, view in _views(whole).items()}
+
+    def stands(signed: dict[str, str]) -> bool:
+        return {name: hash for name, hash in signed.items() if name != "test" or not whole.withheld} == today
+
+    return [signature for signature in read_signatures(folder) if stands(signature.hashes)]
+
+
+def signature_of(folder: Path, rows: Goldset) -> Signature | None:
+    """The latest that covers the rows of a run."""
+    if not any(rows.hash in signature.hashes.values() for signature in read_signatures(folder)):
+        return None
+    standing = standing_signatures(folder, load_goldset(folder, test_labels=is_test_split(rows)))
+    return next((each for each in reversed(standing) if rows.hash in each.hashes.values()), None)
+
+
+def is_test_split(rows: Goldset) -> bool:
+    return rows.cases[0].split == "test"  # Such rows never run with others.
 
 
 def _views(whole: Goldset) -> dict[str, Goldset]:

@@ -7,8 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from pytest_auditevals.errors import InputError, refuse, some
+from pytest_auditevals.files.settings import read_settings
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.gate.trials import Result, score_run
+from pytest_auditevals.goldset.columns import CASES
+from pytest_auditevals.goldset.folder import Folder
+from pytest_auditevals.goldset.load import load_goldset
+from pytest_auditevals.goldset.manifest import Manifest
 from pytest_auditevals.record.provenance import now
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.reviews.format import Review, read_reviews
@@ -26,8 +31,27 @@ class _Stored(Entry):
 
 def stored_reviews(goldset_folder: Path) -> list[Review]:
     """Oldest first, and each once, even if two branches imported it."""
-    by_id = {each.review.id: each.review for each in read_journal(goldset_folder / REVIEWS, _Stored)}
+    files = filter(None, [goldset_folder / REVIEWS, _beside_test_labels(goldset_folder)])
+    by_id = {each.review.id: each.review for file in files for each in read_journal(file, _Stored)}
     return sorted(by_id.values(), key=lambda review: review.time)
+
+
+def _beside_test_labels(folder: Path) -> Path | None:
+    """A review quotes its case's labels, so it is kept wherever they are."""
+    if not (apart := read_settings(folder / "manifest.yaml").validate(Manifest).test_labels):
+        return None
+    labels = folder / apart
+    return labels / REVIEWS if labels.is_dir() else labels.with_name(f"{labels.name}.{REVIEWS}")
+
+
+def _file_of(folder: Path, reviews: Iterable[Review]) -> dict[Path, list[Review]]:
+    apart, by_file = _beside_test_labels(folder), defaultdict(list)
+    withheld = {case.id for case in load_goldset(folder).withheld} if apart else set()
+    for review in reviews:
+        by_file[apart if apart and review.case_id in withheld else folder / REVIEWS].append(review)
+    if apart in by_file:
+        Folder(folder).source(CASES, test=True)  # which refuses if the labels are not here
+    return by_file
 
 
 def latest(reviews: Iterable[Review]) -> list[Review]:
@@ -111,7 +135,7 @@ def reviewed_goldsets(run: Run, names: Iterable[str] | None = None) -> dict[str,
 @dataclass(frozen=True)
 class Imported:
     goldset: str
-    file: Path
+    files: list[str]  # where they are kept
     new: int
     known: int
     new_labels: int  # of a judge's questions
@@ -124,17 +148,19 @@ def import_reviews(run: Run, files: Sequence[Path]) -> list[Imported]:
     by_goldset = _read(run, files)
     goldsets = reviewed_goldsets(run, by_goldset)
     kept = {name: {review.id for review in stored_reviews(each.folder)} for name, each in goldsets.items()}
+    places = {name: _file_of(each.folder, by_goldset[name].values()) for name, each in goldsets.items()}
     for each in goldsets.values():
         read_labels(each.folder)  # A damaged file is refused here, before the other one is added to.
     imported, when = [], now()
     for name, goldset in goldsets.items():
         reviews = list(by_goldset[name].values())
         new = [review for review in reviews if review.id not in kept[name]]
-        append_journal(goldset.folder / REVIEWS, [_Stored(imported=when, review=review) for review in new])
+        for file, own in places[name].items():
+            append_journal(file, [_Stored(imported=when, review=r) for r in own if r.id not in kept[name]])
         imported.append(
             Imported(
                 goldset=name,
-                file=goldset.folder / REVIEWS,
+                files=[shown(file) for file in places[name]],
                 new=len(new),
                 known=len(reviews) - len(new),
                 new_labels=add_labels(goldset.folder, labels_from(reviews, run.header.id, goldset.results)),

@@ -52,22 +52,24 @@ def agreement(
 
 
 def _print_judge(found: dict[str, Any]) -> None:
-    from pytest_auditevals.report.words import percent
+    from pytest_auditevals.report.words import count, percent
 
     say(f"{found['goldset']}: the judge {found['judge']} ({found['fingerprint']})")
     if found["rows"]:
         _print_figures(found)
     else:
-        say("No labels yet. Have the report's labelling view filled in, then use `auditevals review import`.")
+        say("No labels yet. Fill in the report's labelling view, then use `auditevals review import`.")
     say()
     for grade in found["grades"]:
-        bound = percent(grade["bound"], grade["required"])
-        enough = (
-            f"validated: it catches at least {bound} of true misses; {percent(grade['required'])} is required"
-        )
-        say(
-            f"{grade['failure_type']}: {enough if grade['validated'] else 'NOT validated: ' + grade['lacking']}."
-        )
+        bound, required = percent(grade["bound"], grade["required"]), percent(grade["required"])
+        name, caught = grade["failure_type"], grade["catches_misses"]
+        if grade["validated"]:
+            say(f"{name}: validated. It catches at least {bound} of true misses, and {required} is required.")
+        else:
+            say(f"{name}: NOT validated: {grade['lacking']}.")
+            if grade["labels"] and (caught is None or caught > grade["required"]):
+                groups = count(grade["groups_with_a_miss"], "document")
+                say(f"  Label more of its hits, and true misses from more documents ({groups} so far).")
 
 
 def _print_figures(found: dict[str, Any]) -> None:

@@ -39,8 +39,8 @@ def autonomy(
         print_json(found)
         raise typer.Exit(not found["autonomous"])
     say(
-        f"{found['goldset']}: {count(found['releases_logged'], 'release')} on the test split. The miss rate's "
-        f"{confidence * 100:g}% upper bound must be within the bar in the last {releases}."
+        f"{found['goldset']}: {count(found['releases_logged'], 'release')} on the test split. The miss "
+        f"rate's {confidence * 100:g}% upper bound must be within the bar in the last {releases}."
     )
     rows = []
     for step in found["steps"]:

@@ -30,4 +30,6 @@ def sign(
         ["rows", "cases", "content hash"],
         [[name, signature.cases[name], hash] for name, hash in signature.hashes.items()],
     )
+    if "test" not in signature.hashes:
+        say("It covers no test split: there is none, or its labels are not here.")
     say(f"Commit {shown(goldset / signatures.SIGNATURES)}. Any edit to the content makes it unsigned again.")

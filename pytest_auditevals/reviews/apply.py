@@ -1,0 +1,163 @@
+"""Reviews into labels: each proposal's fate, the edits that follow, and writing them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from pytest_auditevals.errors import InputError, refuse, some, suggest
+from pytest_auditevals.files.tables import Row, column_name
+from pytest_auditevals.files.writing import write_file
+from pytest_auditevals.goldset.columns import CASES, COLUMNS, FINDINGS, RATIONALES
+from pytest_auditevals.goldset.folder import Folder
+from pytest_auditevals.goldset.load import load_goldset
+from pytest_auditevals.goldset.model import Case
+from pytest_auditevals.record.run import Run
+from pytest_auditevals.reviews.proposals import Proposal, proposals
+from pytest_auditevals.reviews.relabelling import CaseRows, is_made, relabel
+from pytest_auditevals.reviews.rewriting import Rewrite
+from pytest_auditevals.reviews.signatures import is_test_split
+from pytest_auditevals.reviews.store import Reviewed, latest, reviewed_goldsets, stored_reviews
+
+Given = dict[str, dict[str, str]]  # by proposal: cells of the new finding
+
+
+@dataclass(frozen=True)
+class Fate:
+    proposal: Proposal
+    state: Literal["ready", "held", "done"]
+    notes: Sequence[str] = ()  # why it is held, or what else it does
+
+
+class Changes:
+    """What applying the reviews of one goldset comes to."""
+
+    def __init__(
+        self, reviewed: Reviewed, asked: list[Proposal], given: Given, skip: Collection[str]
+    ) -> None:
+        self.name, self.folder = reviewed.name, reviewed.folder
+        stored = latest(stored_reviews(self.folder))
+        self.stale = sum(reviewed.has_case_of(each) and reviewed.is_stale(each) for each in stored)
+        self._files = Folder(self.folder)
+        self._apart = bool(self._files.manifest.test_labels) and is_test_split(reviewed.results[0].goldset)
+        self._today = load_goldset(self.folder, test_labels=self._apart)
+        self._rewrites = {name: self._rewrite(name) for name in (CASES, FINDINGS, RATIONALES)}
+        self._rows: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
+        for name, rewrite in self._rewrites.items():
+            for row in rewrite.table.rows if rewrite.table else ():
+                self._rows[name, row["case_id"]].append(row)
+        self._changed: dict[str, CaseRows] = {}
+        self.fates = [self._decide(each, given.get(each.id, {}), each.id in skip) for each in asked]
+        for case_id, rows in self._changed.items():
+            for name, after in [
+                (CASES, [rows.row]),
+                (FINDINGS, rows.findings),
+                (RATIONALES, rows.rationales),
+            ]:
+                _note_edits(self._rewrites[name], self._rows[name, case_id], after)
+        self.rewrites = [each for each in self._rewrites.values() if each.changed or each.added]
+
+    def _rewrite(self, name: str) -> Rewrite:
+        manifest, source = self._files.manifest, self._files.source(name, test=self._apart)
+        path = source.path if source else self.folder / (manifest.test_labels if self._apart else "") / name
+        table = self._files.table(name, test=self._apart)
+        return Rewrite(path, source.tab if source else None, table, manifest.renamed(COLUMNS[name].all))
+
+    def _decide(self, proposal: Proposal, given: dict[str, str], skipped: bool) -> Fate:
+        id = proposal.case_id
+        if not self._rows[CASES, id] or id not in self._today.by_id:
+            return Fate(
+                proposal, "held", ["stale: the case is no longer in the goldset, or not in this split"]
+            )
+        if is_made(proposal, case := self._today.by_id[id]):
+            return Fate(proposal, "done")
+        if skipped or proposal.dispute:
+            return Fate(proposal, "held", ["skipped" if skipped else proposal.dispute])
+        if proposal.change == "add" and self._rewrites[FINDINGS].path.parent.is_file():
+            return Fate(proposal, "held", [f"test_labels is one file. Make it a folder, to hold {FINDINGS}"])
+        tables = [tuple(self._rows[name, id]) for name in (FINDINGS, RATIONALES)]
+        rows = self._changed.get(id) or CaseRows(
+            self._today, case, self._rows[CASES, id][0], tables[0], tables[1]
+        )
+        try:
+            self._changed[id] = relabel(replace(rows, notes=()), proposal, given)
+        except InputError as error:
+            return Fate(proposal, "held", error.problems)
+        return Fate(proposal, "ready", self._changed[id].notes)
+
+    @property
+    def cautions(self) -> list[str]:
+        cases = (rows.read() for rows in self._changed.values())
+        odd = [c.id for c in cases if c.findings and c.expected_status == self._today.manifest.clean]
+        return [f"{some(odd)} would be expected both to be clean and to raise a finding."] if odd else []
+
+    def write(self) -> None:
+        """All files or none. They are put back unless the goldset then loads as was planned."""
+        contents = [(each, each.content()) for each in self.rewrites]
+        planned = self._today.by_id | {id: rows.read() for id, rows in self._changed.items()}
+        written = []
+        try:
+            for rewrite, content in contents:
+                _replace(rewrite.path, content)
+                written.append(rewrite)
+            loaded = load_goldset(self.folder, test_labels=self._apart).by_id
+            wrong = [id for id in planned | loaded if _labels(loaded.get(id)) != _labels(planned.get(id))]
+            refuse([f"{some(wrong)} would not be read back as planned."] if wrong else [])
+        except BaseException as error:
+            for rewrite in written:
+                _replace(rewrite.path, rewrite.original)
+            if isinstance(error, InputError):
+                raise InputError(*error.problems, f"{self.name} is left as it was.") from None
+            raise
+
+
+def _labels(case: Case | None) -> object:
+    if case is None:
+        return None
+    # A column that the other rows lack gives them blank tags.
+    return replace(case, findings=tuple(replace(finding, tags={}) for finding in case.findings))
+
+
+def _replace(path: Path, content: bytes | None) -> None:
+    """A link stays a link, and the file keeps its permissions."""
+    path = path.resolve()
+    if content is None:
+        path.unlink()
+        return
+    mode = path.stat().st_mode if path.exists() else None
+    write_file(path, content)
+    if mode is not None:
+        path.chmod(mode)
+
+
+def _note_edits(rewrite: Rewrite, before: Sequence[Row], after: Sequence[Row]) -> None:
+    by_line = {row.line: row for row in after}
+    for old in before:
+        if (new := by_line.get(old.line)) is None:
+            rewrite.changed[old.line] = None
+        elif cells := {column: cell for column, cell in new.cells.items() if cell != old[column]}:
+            rewrite.changed[old.line] = cells
+    rewrite.added += [row.cells for row in after if not row.line]
+
+
+def plan_changes(run: Run, settings: Sequence[str] = (), skip: Collection[str] = ()) -> list[Changes]:
+    """`settings` are as typed: ID.COLUMN=VALUE."""
+    asked = [(each, proposals(each)) for each in reviewed_goldsets(run).values()]
+    ids = {proposal.id: proposal.change for _, found in asked for proposal in found}
+    problems = [f"--skip {id}: there is no such change. {suggest(id, ids)}" for id in skip if id not in ids]
+    given: Given = defaultdict(dict)
+    new = [id for id, change in ids.items() if change == "add"]
+    columns = set(COLUMNS[FINDINGS].all) - {"case_id", "finding_id"}
+    for typed in settings:
+        name, _, value = typed.partition("=")
+        id, _, column = name.partition(".")
+        if not column or not value.strip():
+            problems.append(f"--set {typed}: write it as ID.COLUMN=VALUE.")
+        elif id not in new:
+            problems.append(f"--set {typed}: no new finding has that id. {suggest(id, new)}")
+        elif (column := column_name(column)) not in columns:
+            problems.append(f"--set {typed}: {column!r} cannot be set. {suggest(column, columns)}")
+        given[id][column] = value.strip()
+    refuse(problems)
+    return [Changes(reviewed, found, given, skip) for reviewed, found in asked]

@@ -1,0 +1,120 @@
+"""What the current reviews of a run ask to change in its goldset, and which of that is in dispute."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from pytest_auditevals.errors import some
+from pytest_auditevals.files.hashing import hash_data
+from pytest_auditevals.gate.trials import Trial
+from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.reviews.format import Review
+from pytest_auditevals.reviews.store import Reviewed, disagreements, opinion
+
+# In the order in which they are made. `unclear` is a verdict against the answer key with no correction.
+Change = Literal["status", "add", "drop", "citations", "unclear"]
+
+
+@dataclass
+class Proposal:
+    id: str
+    case_id: str
+    change: Change
+    value: tuple[str, ...]  # the status, the citations, the id of a finding, or a new one's description
+    trials: list[Trial]  # of the case, as reviewed
+    reviews: list[Review] = field(default_factory=list)
+    dispute: str = ""
+
+    @property
+    def reviewers(self) -> list[str]:
+        return sorted({review.reviewer for review in self.reviews})
+
+    @property
+    def finding_id(self) -> str:
+        """That a new finding gets. It is how a second `apply` knows that the finding is there."""
+        return f"review-{self.id}"
+
+    @property
+    def title(self) -> str:
+        value, subject = "; ".join(self.value), self.reviews[0].subject
+        return {
+            "status": f"expect the status {value!r}",
+            "citations": f"expect the citations: {value or 'none'}",
+            "drop": f"drop the finding: {subject or value}",
+            "add": f"add the finding: {value}",
+            "unclear": f"{opinion(self.reviews[0])}: {subject or 'the answer'}",
+        }[self.change]
+
+
+def proposals(goldset: Reviewed) -> list[Proposal]:
+    reviews = [review for review in goldset.current() if review.kind != "question"]
+    found: dict[str, Proposal] = {}
+    for review in reviews:
+        trials = goldset.by_system[review.system].by_case[review.case_id]
+        for change, value in _asked_for(review, trials):
+            id = hash_data([goldset.name, review.case_id, change, [*map(fold, value)]])[:8]
+            found.setdefault(id, Proposal(id, review.case_id, change, value, trials)).reviews.append(review)
+    by_case, reviews_by_case = defaultdict(list), defaultdict(list)
+    for proposal in found.values():
+        by_case[proposal.case_id].append(proposal)
+    for review in reviews:
+        reviews_by_case[review.case_id].append(review)
+    for id, proposal in list(found.items()):
+        others = by_case[proposal.case_id]
+        if any(other.change == "drop" and other.value == (proposal.finding_id,) for other in others):
+            del found[id]  # It was added, and then taken back.
+        proposal.dispute = _dispute(proposal, others, reviews_by_case[proposal.case_id])
+    return sorted(
+        found.values(), key=lambda each: (each.case_id, get_args(Change).index(each.change), each.id)
+    )
+
+
+def _asked_for(review: Review, trials: list[Trial]) -> Iterator[tuple[Change, tuple[str, ...]]]:
+    if review.verdict == "key_wrong":
+        if review.corrected_status:
+            yield "status", (review.corrected_status,)
+        if review.corrected_citations is not None:
+            yield "citations", tuple(sorted(set(review.corrected_citations)))
+        if review.drop_finding and review.finding_id:
+            yield "drop", (review.finding_id,)
+        elif not review.corrected_status and review.corrected_citations is None:
+            yield "unclear", (review.key,)
+    elif review.verdict == "model_right" and review.kind == "issue":
+        yield "add", (" ".join(review.subject.split()),)
+    elif review.verdict == "model_right" and review.kind == "finding" and _never_found(review, trials):
+        yield "unclear", (review.key,)
+    if review.also_missed:
+        yield "add", (" ".join(review.also_missed.split()),)
+
+
+def _never_found(review: Review, trials: list[Trial]) -> bool:
+    expected = any(finding.id == review.finding_id for finding in trials[0].case.findings)
+    return expected and not any(review.finding_id in trial.marks.surfaced for trial in trials)
+
+
+def _dispute(proposal: Proposal, of_case: list[Proposal], reviews: list[Review]) -> str:
+    """Who says otherwise: on the same screen, of another system's answer, or by another correction."""
+    own = [each for each in proposal.reviews if proposal.change != "add" or is_accepted(each, proposal)]
+    disputed = disagreements(reviews)
+    against = [each for one in own for each in disputed.get(one.key, ()) if opinion(each) != opinion(one)]
+    names, topics = {name.casefold() for name in proposal.reviewers}, set(map(_topic, own))
+    against += [
+        each
+        for each in reviews
+        if each.verdict == "model_wrong" and _topic(each) in topics and each.reviewer.casefold() not in names
+    ]
+    if proposal.change in ("status", "citations"):
+        rivals = (each for each in of_case if each.change == proposal.change and each is not proposal)
+        against += [review for rival in rivals for review in rival.reviews]
+    said = dict.fromkeys(f"{each.reviewer} says {opinion(each)}" for each in against)
+    return f"disputed: {some(said)}" if said else ""
+
+
+def is_accepted(review: Review, proposal: Proposal) -> bool:
+    """Whether a new finding is an issue that the model raised, as against one that it also missed."""
+    return review.kind == "issue" and fold(review.subject) == fold(proposal.value[0])
+
+
+def _topic(review: Review) -> tuple[str, str]:
+    return review.kind, fold(review.subject) if review.kind == "issue" else review.finding_id

@@ -1,0 +1,226 @@
+"""One proposal, made on a copy of its case's rows and read back as the loader would read it."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pytest_auditevals.errors import InputError, refuse
+from pytest_auditevals.files.tables import Row
+from pytest_auditevals.goldset.cells import split_citations
+from pytest_auditevals.goldset.labels import Labels
+from pytest_auditevals.goldset.manifest import STATUSES, fold
+from pytest_auditevals.goldset.model import Case, Finding, Goldset
+from pytest_auditevals.goldset.problems import Problems
+from pytest_auditevals.reviews.proposals import Proposal, is_accepted
+from pytest_auditevals.scoring.matching import matching_issues
+
+_NEW = "the new row"
+_SHORTHAND = ("planted_issue", "failure_type", "keywords")
+
+
+@dataclass(frozen=True)
+class CaseRows:
+    """A case's labels as they are typed. A row that is not in a file yet has the line 0."""
+
+    goldset: Goldset
+    case: Case  # as it is today, before any change
+    row: Row
+    findings: tuple[Row, ...]
+    rationales: tuple[Row, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def known(self) -> dict[str, Any] | None:
+        return None if self.goldset.corpus is None else self.goldset.passages(self.case)
+
+    def read(self) -> Case:
+        """Raises `InputError` if the goldset would no longer load."""
+        problems = Problems()
+        labels = Labels(self.goldset.manifest, problems)
+        fields = labels.read(self.row, [*self.findings], [*self.rationales], self.known)
+        refuse(problems)
+        return replace(self.case, **fields)
+
+    def finding_of(self, row: Row) -> Finding:
+        return replace(self, findings=(row,), rationales=()).read().findings[0]
+
+    def with_cells(self, **cells: str) -> "CaseRows":
+        return replace(self, row=_with(self.row, **cells))
+
+    def noting(self, note: str) -> "CaseRows":
+        return replace(self, notes=(*self.notes, note))
+
+
+def _with(row: Row, **cells: str) -> Row:
+    """A blank cell adds no column."""
+    return replace(row, cells=row.cells | {k: v for k, v in cells.items() if v or k in row.cells})
+
+
+def is_made(proposal: Proposal, case: Case) -> bool:
+    """Whether the case already says what the proposal asks."""
+    ids = {finding.id for finding in case.findings}
+    match proposal.change:
+        case "status":
+            return fold(case.expected_status) == fold(proposal.value[0])
+        case "citations":
+            return case.expected_citations == proposal.value
+        case "drop":
+            dropped = fold(proposal.reviews[0].subject)
+            return proposal.value[0] not in ids and all(fold(f.title) != dropped for f in case.findings)
+        case "add":
+            return proposal.finding_id in ids or any(_covers(each, proposal) for each in case.findings)
+    return False
+
+
+def _covers(finding: Finding, proposal: Proposal) -> bool:
+    """A blind report shows every issue, also those that a finding expects."""
+    wording = fold(proposal.value[0])
+    return fold(finding.title) == wording or any(
+        fold(answer.issues[index]) == wording
+        for trial in proposal.trials
+        if (answer := trial.reply.answer)
+        for index in matching_issues(finding, answer, trial.reply.judgements)
+    )
+
+
+def relabel(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
+    """`given` are the user's cells for a new finding. Raises `InputError` with why it cannot be made."""
+    then, today = proposal.trials[0].case, rows.case
+    if (then.text.strip(), then.question) != (today.text.strip(), today.question):
+        raise InputError("stale: the document or the question was edited after this run")
+    if _labels_at_stake(proposal, then) != _labels_at_stake(proposal, today):
+        raise InputError("this label was edited after the run. Replay the run, and apply again")
+    match proposal.change:
+        case "status":
+            changed = _set_status(rows, proposal.value[0])
+        case "citations":
+            changed = _set_citations(rows, proposal)
+        case "drop":
+            changed = _drop(rows, proposal.value[0])
+        case "add":
+            changed = _add(rows, proposal, given)
+        case _:
+            comments = " ".join(review.comment for review in proposal.reviews).strip()
+            raise InputError(f"no correction was given, so edit the labels by hand. {comments}".strip())
+    changed.read()
+    return changed
+
+
+def _labels_at_stake(proposal: Proposal, case: Case) -> object:
+    if proposal.change == "drop":
+        return [finding.title for finding in case.findings if finding.id == proposal.value[0]]
+    return {"status": case.expected_status, "citations": case.expected_citations}.get(proposal.change)
+
+
+def _set_status(rows: CaseRows, status: str) -> CaseRows:
+    return rows.with_cells(expected_status=rows.goldset.manifest.status(status) or status)
+
+
+def _set_citations(rows: CaseRows, proposal: Proposal) -> CaseRows:
+    wanted, before = set(proposal.value), set(rows.case.expected_citations)
+    rationales = []
+    for row in rows.rationales:
+        ids = split_citations(row["citation"], rows.known)
+        # A reason why a citation is wrong, or is expected, no longer holds once that is reversed.
+        if kept := [id for id in ids if (id in wanted) == (id in before)]:
+            rationales.append(row if kept == ids else _with(row, citation="; ".join(kept)))
+        elif set(ids) <= wanted and fold(row["kind"]) == "acceptable":
+            rationales.append(_with(row, kind="expected"))
+    findings, reviewed = [], {review.finding_id for review in proposal.reviews}
+    for row in rows.findings:
+        finding = rows.finding_of(row)
+        cited = (set(finding.citations) - (before - wanted)) | (wanted - before)
+        if not set(finding.citations) & (before - wanted):
+            findings.append(row)
+        elif finding.id in reviewed:
+            findings.append(_with(row, citations="; ".join(sorted(cited))))
+        else:
+            findings.append(row)
+            rows = rows.noting(f"the finding {finding.title!r} still asks for a citation that is taken out")
+    changed = replace(rows, findings=tuple(findings), rationales=tuple(rationales))
+    return changed.with_cells(expected_citations="; ".join(proposal.value))
+
+
+def _drop(rows: CaseRows, finding_id: str) -> CaseRows:
+    left = tuple(row for row in rows.findings if rows.finding_of(row).id != finding_id)
+    changed = replace(rows, findings=left)
+    # With no row left in findings.csv, the shorthand would count again.
+    return changed if left else changed.with_cells(**dict.fromkeys(_SHORTHAND, ""))
+
+
+def _add(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
+    manifest, case = rows.goldset.manifest, rows.read()
+    cells = {
+        "case_id": case.id,
+        "finding_id": proposal.finding_id,
+        "failure_type": given.get("failure_type") or _failure_type(rows.goldset, proposal),
+        "description": proposal.value[0],
+        "labelled_by": ", ".join(proposal.reviewers),
+    } | given
+    new = Row(_NEW, cells)
+    declared = manifest.failure_types.get(cells["failure_type"])
+    if not (new["keywords"] or new["item"] or new["citations"] or (declared and declared.judge)):
+        new, rows = _with_rule(new, rows, proposal)
+    # Rows in findings.csv replace the shorthand finding, so it must move there too.
+    kept = rows.findings or tuple(_as_row(rows.row, finding) for finding in case.findings)
+    if kept and not rows.findings:
+        rows = rows.noting("the case's planted issue is now a row of its findings, and is edited there")
+    if case.expected_status == manifest.clean:
+        if rows.case.expected_status != manifest.clean:
+            raise InputError("disputed: another correction makes the case clean. Leave one out with --skip")
+        status = _status_of_a_finding(rows.goldset, proposal)
+        rows = rows.with_cells(expected_status=status).noting(
+            f"the case was clean, and now expects {status!r}"
+        )
+    return replace(rows, findings=(*kept, new))
+
+
+def _failure_type(goldset: Goldset, proposal: Proposal) -> str:
+    chosen = {review.failure_type for review in proposal.reviews if is_accepted(review, proposal)} - {""}
+    choices = chosen or set(goldset.manifest.failure_types) or {"unspecified"}
+    if len(choices) > 1:
+        raise InputError(
+            f"it needs a failure type: --set {proposal.id}.failure_type=NAME ({', '.join(sorted(choices))})"
+        )
+    return choices.pop()
+
+
+def _with_rule(new: Row, rows: CaseRows, proposal: Proposal) -> tuple[Row, CaseRows]:
+    """An accepted issue's own wording is a rule that can never take another issue for it."""
+    option = f"--set '{proposal.id}.keywords=WORD; WORD|WORD'"
+    if not any(is_accepted(review, proposal) for review in proposal.reviews):
+        raise InputError(f"it needs a rule that says when an issue raises it: {option}")
+    wording = proposal.value[0]
+    siblings = (
+        f for case in rows.goldset.cases for f in case.findings if f.failure_type == new["failure_type"]
+    )
+    if next(siblings, Finding("", "")).item and "|" not in wording:
+        return _with(new, item=wording), rows
+    phrases = [part.strip(" .") for part in re.split(r"[;|]|,(?!\d)|(?<!\d),", wording)]
+    note = f"only this wording will count as raising it. For a looser rule: {option}"
+    return _with(new, keywords="; ".join(filter(None, phrases))), rows.noting(note)
+
+
+def _as_row(row: Row, finding: Finding) -> Row:
+    cells = {
+        "case_id": row["case_id"],
+        "finding_id": finding.id,
+        "failure_type": finding.failure_type,
+        "description": finding.description,
+        "severity": finding.severity,
+        "citations": "; ".join(finding.citations),
+        "keywords": row["keywords"],
+    }
+    return Row(_NEW, cells)
+
+
+def _status_of_a_finding(goldset: Goldset, proposal: Proposal) -> str:
+    """A finding on a case that is expected to be clean could only be surfaced by calling it clean."""
+    wording, manifest = fold(proposal.value[0]), goldset.manifest
+    answers = [answer for trial in proposal.trials if (answer := trial.reply.answer)]
+    said = {each.status for each in answers if wording in map(fold, each.issues)} - {manifest.clean}
+    others = set(manifest.statuses) - {manifest.clean, manifest.abstain}
+    for choices in (said - {manifest.abstain}, others & {STATUSES[1]}, others):
+        if len(choices) == 1:
+            return choices.pop()
+    raise InputError("the case is expected to be clean. Correct its expected_status first")

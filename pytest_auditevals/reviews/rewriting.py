@@ -1,0 +1,150 @@
+"""Changing cells and rows of a user's CSV file, and not one byte more."""
+
+import codecs
+import difflib
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pytest_auditevals.errors import InputError
+from pytest_auditevals.files.tables import Table
+from pytest_auditevals.files.text import decode, read_bytes, shown
+from pytest_auditevals.goldset.cells import parse_number
+
+Cells = dict[str, str]
+_LINE_END = re.compile(r"\r\n|\n|\r")
+_BY_MARK = {codecs.BOM_UTF8: "utf_8", codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
+
+
+@dataclass
+class Rewrite:
+    """What is to change in one table."""
+
+    path: Path
+    tab: str | None
+    table: Table | None  # None: the file is to be made
+    headers: dict[str, str]  # the user's names for our columns
+    changed: dict[int, Cells | None] = field(default_factory=dict)  # by line. None removes the row.
+    added: list[Cells] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return shown(self.path) + (f"[{self.tab}]" if self.tab else "")
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.table is not None and not self.table.delimiter
+
+    def steps(self) -> list[str]:
+        """The changes in words, to make by hand. From the bottom up, so that row numbers stay true."""
+
+        def listed(cells: Cells) -> str:
+            return "; ".join(f"{self.headers.get(k, k)} = {v or '(blank)'}" for k, v in cells.items())
+
+        steps = [f"add a row: {listed({k: v for k, v in row.items() if v})}" for row in self.added]
+        for line, cells in sorted(self.changed.items(), reverse=True):
+            steps.append(f"row {line}: {'delete it' if cells is None else 'set ' + listed(cells)}")
+        return [f"{self.name}: {step}" for step in steps]
+
+    def diff(self) -> str:
+        before, after = (_LINE_END.split(text.removeprefix("\ufeff")) for text in (self._text, self._edited))
+        return "\n".join(difflib.unified_diff(before, after, self.name, self.name, n=0, lineterm=""))
+
+    def content(self) -> bytes:
+        try:
+            return self._edited.encode(self._encoding)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{self.name}: is saved as {self._encoding}, which cannot hold "
+                f"{error.object[error.start]!r}. Save it as UTF-8."
+            ) from None
+
+    @cached_property
+    def original(self) -> bytes | None:
+        return read_bytes(self.path) if self.table else None
+
+    @cached_property
+    def _encoding(self) -> str:
+        """One that keeps a byte-order mark as a character, so that it is written back as it was."""
+        if self.original is None:  # Without the mark, Excel misreads all but ASCII.
+            return "utf_8" if all(v.isascii() for row in self.added for v in row.values()) else "utf_8_sig"
+        marked = (name for mark, name in _BY_MARK.items() if self.original.startswith(mark))
+        return next(marked, None) or decode(self.path).encoding
+
+    @cached_property
+    def _text(self) -> str:
+        return (self.original or b"").decode(self._encoding)
+
+    @cached_property
+    def _edited(self) -> str:
+        known = self.table.header if self.table else []
+        filled = (k for row in (*self.changed.values(), *self.added) for k, v in (row or {}).items() if v)
+        header = known + [name for name in dict.fromkeys(filled) if name not in known]
+        titles = {name: self.headers.get(name, name) for name in header[len(known) :]}
+        if self.table is None:
+            blank = _Csv("", "\t" if self.path.suffix == ".tsv" else ",", header, 1)
+            return "".join(blank.record([], row) + "\n" for row in (titles, *self.added))
+        file = _Csv(self._text, self.table.delimiter, header, self.table.header_line)
+        edits = [file.edit(line, cells) for line, cells in self.changed.items()]
+        edits += [file.edit(self.table.header_line, titles)] if titles else []
+        _, end, _ = file.read(max((row.line for row in self.table.rows), default=self.table.header_line))
+        edits += [(end, end, file.line_end + file.record([], row)) for row in self.added]
+        parts, done = [], 0
+        for start, stop, text in sorted(edits, key=lambda edit: edit[:2]):
+            parts += [self._text[done:start], text]
+            done = stop
+        return "".join(parts) + self._text[done:]
+
+
+class _Csv:
+    """A file's records as they are typed. The `csv` module would write its own quotes back."""
+
+    def __init__(self, text: str, delimiter: str, header: list[str], header_line: int) -> None:
+        self._text, self._delimiter, self._header = text, delimiter, header
+        self._cell = re.compile(rf' *"[^"]*(?:""[^"]*)*"|[^{delimiter}\r\n]*')
+        self._breaks = [
+            (0, int(text.startswith("\ufeff"))),
+            *(each.span() for each in _LINE_END.finditer(text)),
+        ]
+        _, end, titles = self.read(header_line)
+        self.line_end = found[0] if (found := _LINE_END.match(text, end)) else "\n"
+        self._quotes_all = all(title.lstrip().startswith('"') for title in titles if title) and any(titles)
+
+    def read(self, line: int) -> tuple[int, int, list[str]]:
+        """Where the record on this line starts and ends, and its cells with their quotes."""
+        start = at = self._breaks[line - 1][1]
+        cells = []
+        while found := self._cell.match(self._text, at):
+            cells.append(found[0])
+            at = found.end() + 1
+            if self._text[found.end() : at] != self._delimiter:
+                break
+        return start, at - 1, cells
+
+    def edit(self, line: int, cells: Cells | None) -> tuple[int, int, str]:
+        start, end, typed = self.read(line)
+        return (
+            (self._breaks[line - 1][0], end, "") if cells is None else (start, end, self.record(typed, cells))
+        )
+
+    def record(self, typed: list[str], cells: Cells) -> str:
+        places = {i: cells[name] for i, name in enumerate(self._header) if name in cells}
+        width = (
+            max((i + 1 for i, value in places.items() if value), default=0) if typed else len(self._header)
+        )
+        typed = typed + ['""' if self._quotes_all else ""] * (width - len(typed))
+        return self._delimiter.join(
+            self._spell(places[i], was) if i in places else was for i, was in enumerate(typed)
+        )
+
+    def _spell(self, value: str, was: str) -> str:
+        # A model's words must not run as a formula. The reader takes the space off again.
+        value = (
+            " " + value if value.startswith(("=", "+", "-", "@")) and parse_number(value) is None else value
+        )
+        indent = was[: len(was) - len(was.lstrip(" "))] if was.strip() else ""
+        quoted = was.lstrip().startswith('"') or value.startswith(" ")
+        if quoted or any(mark in value for mark in (self._delimiter, '"', "\n")):
+            value = '"' + value.replace('"', '""') + '"'
+        return indent + value
