@@ -20,7 +20,7 @@ def report(
 ) -> None:
     """Write a run's HTML report, with the reviews imported so far. The run need not have finished."""
     from pytest_auditevals.errors import InputError
-    from pytest_auditevals.evidence.verify import open_run
+    from pytest_auditevals.evidence.opening import open_run
     from pytest_auditevals.files.text import shown
     from pytest_auditevals.files.writing import write_file
     from pytest_auditevals.gate.summary import summarize
