@@ -92,11 +92,12 @@ def prompt_version(config: SystemConfig, *, judge: bool = False) -> str:
 
 
 def lay_out_passages(passages: Iterable[Passage]) -> str:
-    listed = "\n\n".join(f"[{p.id}] {p.title}".rstrip() + f"\n{p.text}" for p in passages)
-    return listed and tagged("passages", listed)
+    """An id shown in brackets gets cited with them, and would then count as invented."""
+    listed = "".join(tagged("passage", f"{p.title}\n{p.text}".strip(), f' id="{p.id}"') for p in passages)
+    return listed and tagged("passages", listed.rstrip())
 
 
-def tagged(tag: str, text: str) -> str:
+def tagged(tag: str, text: str, attributes: str = "") -> str:
     """The text between tags that it cannot close itself."""
     inside = re.sub(rf"</(?=\s*{tag}\s*>)", r"<\\/", text, flags=re.IGNORECASE)
-    return f"<{tag}>\n{inside}\n</{tag}>\n"
+    return f"<{tag}{attributes}>\n{inside}\n</{tag}>\n"

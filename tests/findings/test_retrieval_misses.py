@@ -76,7 +76,7 @@ def test_a_finding_without_citations_is_not_put_down_to_a_guess(project, standin
         # A had one of its two passages, and D needs none that is labelled.
         "top": ("end to end", {"reached_not_used": 1, "unknown": 2}),
     }
-    assert sorted(call.text.count("[REG-") for call in standin.calls) == [1] * 4 + [4] * 4
+    assert sorted(call.text.count('<passage id="REG-') for call in standin.calls) == [1] * 4 + [4] * 4
 
 
 def test_a_broken_retriever_is_an_error_and_no_miss(project):
