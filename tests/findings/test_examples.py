@@ -147,7 +147,7 @@ def test_a_finding_that_is_there_but_useless_fails(examples, name, old, new, bar
     assert bar in [each["name"] for each in ran.result["bars"] if each["verdict"] == "fail"]
 
 
-# What a model might say to one case of each example that needs more than a list of strings, or else has none.
+# For one case of each example with a configured system: words of its document, and what a model might say.
 REPLIES = {
     "ownership": (
         "Sablewing",
@@ -179,6 +179,17 @@ REPLIES = {
             ]
         },
     ),
+    "sop_whole": (
+        "# SOP-010",
+        {
+            "status": "issues found",
+            "issues": [
+                {"text": "Lots cannot be traced.", "citations": ["211.150(b)"]},
+                {"text": "One account is shared.", "citations": ["211.68(b)"]},
+            ],
+            "rationale": "Two shortfalls.",
+        },
+    ),
     "contracts": (
         "Pellingham",
         {
@@ -195,6 +206,7 @@ CASES = {
     "prior_art": "cold-box",
     "calls": "breakdown",
     "contracts": "helpdesk",
+    "sop_whole": "SOP-010",
 }
 
 
@@ -212,9 +224,9 @@ def test_a_model_can_take_a_baselines_place(examples, standin, monkeypatch):  # 
         *(f"cases/test_{name}.py" for name in REPLIES),
         *("-k", " or ".join(CASES.values()), "--audit-system=openai-chat/gpt-6.2-sol"),
     )
-    assert (ran.status, ran.counts["passed"], len(standin.calls)) == (0, 5, 5), ran.out
+    assert (ran.status, ran.counts["passed"], len(standin.calls)) == (0, 6, 6), ran.out
     for call in standin.calls:
         jsonschema.validate(reply_to(call), call.schema)
-    assert sum(sum(found(each).values()) for each in ran.summary["results"]) == 9
+    assert sum(sum(found(each).values()) for each in ran.summary["results"]) == 11
     sent = json.dumps([call.body for call in standin.calls])
     assert "telephone sales agent" in sent and "more than 400 characters" in sent and "KYC-6" not in sent
