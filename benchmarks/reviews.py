@@ -65,7 +65,7 @@ def review(screen: Screen) -> Review:
 def cpu_seconds(root: Path, program: str, *args: str) -> float:
     before = os.times()
     done = subprocess.run([Path(sys.executable).with_name(program), *args], cwd=root, capture_output=True)
-    if done.returncode > 1 or done.stderr:
+    if done.returncode > 1 or b"Traceback" in done.stderr:
         raise SystemExit(done.stderr.decode() or done.stdout.decode())
     after = os.times()
     return after.children_user + after.children_system - before.children_user - before.children_system
