@@ -70,7 +70,7 @@ class Changes:
             return Fate(
                 proposal, "held", ["stale: the case is no longer in the goldset, or not in this split"]
             )
-        if is_made(proposal, case := self._today.by_id[id]):
+        if is_made(proposal, case := self._today.by_id[id], self._today.manifest):
             return Fate(proposal, "done")
         if skipped or proposal.dispute:
             return Fate(proposal, "held", ["skipped" if skipped else proposal.dispute])

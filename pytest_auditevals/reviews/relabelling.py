@@ -8,11 +8,11 @@ from pytest_auditevals.errors import InputError, refuse
 from pytest_auditevals.files.tables import Row
 from pytest_auditevals.goldset.cells import split_citations
 from pytest_auditevals.goldset.labels import Labels
-from pytest_auditevals.goldset.manifest import STATUSES, fold
+from pytest_auditevals.goldset.manifest import STATUSES, Manifest, fold
 from pytest_auditevals.goldset.model import Case, Finding, Goldset
 from pytest_auditevals.goldset.problems import Problems
 from pytest_auditevals.reviews.proposals import Proposal, is_accepted
-from pytest_auditevals.scoring.matching import matching_issues
+from pytest_auditevals.scoring.matching import match
 
 _NEW = "the new row"
 _SHORTHAND = ("planted_issue", "failure_type", "keywords")
@@ -56,7 +56,7 @@ def _with(row: Row, **cells: str) -> Row:
     return replace(row, cells=row.cells | {k: v for k, v in cells.items() if v or k in row.cells})
 
 
-def is_made(proposal: Proposal, case: Case) -> bool:
+def is_made(proposal: Proposal, case: Case, manifest: Manifest) -> bool:
     """Whether the case already says what the proposal asks."""
     ids = {finding.id for finding in case.findings}
     match proposal.change:
@@ -68,18 +68,19 @@ def is_made(proposal: Proposal, case: Case) -> bool:
             dropped = fold(proposal.reviews[0].subject)
             return proposal.value[0] not in ids and all(fold(f.title) != dropped for f in case.findings)
         case "add":
-            return proposal.finding_id in ids or any(_covers(each, proposal) for each in case.findings)
+            return proposal.finding_id in ids or _is_expected(proposal, case, manifest)
     return False
 
 
-def _covers(finding: Finding, proposal: Proposal) -> bool:
+def _is_expected(proposal: Proposal, case: Case, manifest: Manifest) -> bool:
     """A blind report shows every issue, also those that a finding expects."""
     wording = fold(proposal.value[0])
-    return fold(finding.title) == wording or any(
+    return any(fold(finding.title) == wording for finding in case.findings) or any(
         fold(answer.issues[index]) == wording
         for trial in proposal.trials
         if (answer := trial.reply.answer)
-        for index in matching_issues(finding, answer, trial.reply.judgements)
+        for found in match(manifest, case, answer, trial.reply.judgements)[0].values()
+        for index in found
     )
 
 

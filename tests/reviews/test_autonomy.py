@@ -64,6 +64,21 @@ def test_other_rows_and_only_looking_are_no_use(held_out):
     assert not (held_out.path / "gold" / USES).exists()
 
 
+def test_shards_count_as_one_release_once_they_are_merged(held_out, auditevals, lacking):
+    auditevals("sign", "gold", "--by", "Ann")
+    for shard in (1, 2):
+        held_out.run(TEST, f"--audit-shard={shard}/2", f"--audit-run-dir=s{shard}")
+    assert "a shard that was never merged" in lacking("--releases", 1)
+    for folder in ("merged", "again"):
+        assert auditevals("merge", "s1", "s2", "-o", folder).status == 0
+    assert lacking("--releases", 2).startswith("1 more of 2 releases")
+    assert lacking("--releases", 1) == ""
+
+    held_out.run(TEST, "--audit-shard=2/2", "--audit-run-dir=retried")
+    auditevals("merge", "s1", "retried", "-o", "mixed")
+    assert "shares a shard" in lacking("--releases", 2)
+
+
 def test_no_answer_is_seen_if_the_use_cannot_be_logged(held_out):
     (held_out.path / "gold" / USES).symlink_to("no/such/folder")
     ran = held_out.run(TEST)

@@ -1,5 +1,6 @@
 """`auditevals autonomy`."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
 
@@ -47,10 +48,21 @@ def autonomy(
         bar = next((each["bar"] for each in step["releases"][::-1] if each.get("bar")), None)
         bounds = ", ".join(percent(each.get("upper_bound"), bar) for each in step["releases"])
         verdict = "yes" if step["autonomous"] else "NO"
-        rows.append([step["system"] or "-", step["failure_type"], verdict, percent(bar), bounds or "-"])
+        rows.append(
+            [
+                step["system"] or "-",
+                step["failure_type"],
+                verdict,
+                percent(bar) if bar else "-",
+                bounds or "-",
+            ]
+        )
     print_table(["system", "failure type", "without a human", "bar", "upper bounds, oldest first"], rows)
+    alike = defaultdict(list)
     for step in (each for each in found["steps"] if each["lacking"]):
-        say(f"\nLacking for {' / '.join(filter(None, [step['system'], step['failure_type']]))}:")
-        for reason in step["lacking"]:
+        alike[step["system"], tuple(step["lacking"])].append(step["failure_type"])
+    for (name, reasons), types in alike.items():
+        say(f"\nLacking for {name + ' / ' if name else ''}{', '.join(types)}:")
+        for reason in reasons:
             say(f"  - {reason}")
     raise typer.Exit(not found["autonomous"])
