@@ -1,15 +1,14 @@
 """The evaluated configuration as one file for production. Its schema is docs/export.schema.json."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
 from pytest_auditevals.errors import InputError, some
-from pytest_auditevals.evidence.opening import Scored, code_hashes, entry_of, first_request
+from pytest_auditevals.evidence.opening import Scored, code_hashes, first_request
 from pytest_auditevals.evidence.pairing import Side, of_system, sides
 from pytest_auditevals.files.hashing import hash_file, sha256
 from pytest_auditevals.gate.verdict import worst
-from pytest_auditevals.record.run import SEAL, SUMMARY
+from pytest_auditevals.record.run import SEAL
 from pytest_auditevals.systems.answer import answer_schema
 from pytest_auditevals.systems.config import EXPORT_FORMAT, MODEL_PROVIDERS, SystemConfig
 from pytest_auditevals.systems.prompt import instructions
@@ -71,15 +70,16 @@ def _evaluated(side: Side) -> dict[str, Any]:
         texts = (*_texts(sent["body"]), instructions(config, manifest))
         if (text := next((each for each in texts if sha256(each) == digest), None)) is None:
             raise InputError(f"the prompt of {plan.system} is not whole on record. Run it again.")
-        sealed = entry_of(json.loads((run.folder / SUMMARY).read_bytes()), plan)
-        prompt = {"version": sealed["provenance"]["prompt"], "sha256": digest}
+        prompt = {"version": side.entry["provenance"]["prompt"], "sha256": digest}
         settings["prompt_text"] = text
     return {"system": settings, "prompt": prompt, "output_schema": schema, "request": request}
 
 
 def _without_the_case(body: dict[str, Any]) -> dict[str, Any]:
-    """Only the user's turn holds a document."""
+    """Only the user's turn holds a document. `system` is Anthropic's."""
     kept = {key: value for key, value in body.items() if key not in ("messages", "input")}
+    if isinstance(kept.get("system"), list):  # A block only to bear a cache mark, which suited this run.
+        kept["system"] = "".join(block["text"] for block in kept["system"])
     turns = [turn for turn in body.get("messages", ()) if turn["role"] != "user"]
     return kept | ({"messages": turns} if turns else {})
 

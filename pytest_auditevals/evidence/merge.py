@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_auditevals.errors import InputError, refuse, some
+from pytest_auditevals.evidence.holdout import log_end
 from pytest_auditevals.evidence.lock import lock_differences
 from pytest_auditevals.evidence.opening import Scored, code_hashes, require_sealed
 from pytest_auditevals.files.text import shown
@@ -165,7 +166,9 @@ def _write(run: Run, shards: dict[int, Run], plans: Plans, root: Path) -> Scored
     unlocked = [each for shard in shards.values() for line in shard.notes() for each in line.get("lock", ())]
     unlocked += lock_differences(root, summarize(run, results), results)
     _write_log(run, NOTES, [*notes, {"sitting": 1, "lock": list(dict.fromkeys(unlocked))}])
-    return Scored(run, summarize(run, results), results)
+    summary = summarize(run, results)
+    log_end(root, run.header, summary, results)
+    return Scored(run, summary, results)
 
 
 def _header(headers: list[Header], plans: Plans) -> Header:

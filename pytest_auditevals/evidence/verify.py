@@ -16,7 +16,7 @@ from pytest_auditevals.systems.answer import InvalidOutput, OutputReader
 from pytest_auditevals.systems.reply import Reply, TrialId
 
 # A later release may word these differently. The seal still covers them.
-_PROSE = {"reasons", "messages", "cautions", "notes", "detail", "transport", "prompt"}
+_PROSE = {"reasons", "messages", "cautions", "notes", "detail", "transport"}
 _LISTED = 20
 
 

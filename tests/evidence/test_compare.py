@@ -103,6 +103,9 @@ def test_an_ablation_reads_as_one_change_and_its_evidence_is_not_matched(project
     narrow, same = auditevals("compare", "latest", "--baseline=wide", "--json").json["comparisons"]
     assert narrow["settings"] == [{"setting": "retrieval.top_k", "first": 4, "second": 1}]
     assert (narrow["evidence_matched"], same["evidence_matched"]) == (False, True)
+    assert auditevals("compare", "latest", "--baseline=wide", "-o", "view.html").status == 0
+    view = (project.path / "view.html").read_text(encoding="utf-8")
+    assert "retrieval.top_k" in view and "<b>one</b>" not in view
     assert (narrow["second"]["cost"], set(narrow["second"]["latency"])) == (None, {"median", "p95"})
 
 

@@ -29,7 +29,6 @@ def merge(
     as_json: JsonFlag = False,
 ) -> None:
     """Join the shards of --audit-shard into one run, and judge it by the rules of --audit-gate."""
-    from pytest_auditevals.evidence.holdout import log_end
     from pytest_auditevals.evidence.lock import LOCK, find_root
     from pytest_auditevals.evidence.merge import merge_shards
     from pytest_auditevals.files.text import shown
@@ -44,7 +43,6 @@ def merge(
     shards = [find_run(name) for name in names]
     root = (root or find_root(max(shards, key=lambda shard: len(shard.header.results)))).absolute()
     run, summary, results = merge_shards(shards, output.absolute(), root)
-    log_end(root, run.header, summary, results)
     if junitxml:  # Before the seal, since it may be asked for inside the run's folder.
         write_junit(junitxml, summary, results)
     close_run(run, summary, results, json_copy=None, report_copy=report)
