@@ -8,6 +8,7 @@ import pytest
 from _pytest.pytester import SysModulesSnapshot
 from harness import Project
 from hypothesis import HealthCheck, settings
+from standin import standin  # noqa: F401
 
 from pytest_auditevals.cli.main import main
 

@@ -168,7 +168,8 @@ def _described(result: Result, failure_type: str) -> str:
 
 def _metrics(result: Result, tallies: Tallies) -> list[dict[str, Any]]:
     """Each metric overall, then its usual slices. Splits are reported apart, where a run has several."""
-    apart = ("split",) if len({case.split for case in result.goldset.cases}) > 1 else ()
+    apart = ["split"] if len({case.split for case in result.goldset.cases}) > 1 else []
+    apart += result.goldset.manifest.slices
     rates = []
     for metric in (*METRICS, *result.goldset.manifest.metrics):
         if (overall := tallies.rate(metric)).tallies:

@@ -193,6 +193,7 @@ class Collection:
                 self._check_unmarked(item)
         self.partial = self._partial(session, reports, skipped)
         self._check_bars_used()
+        self._check_systems_used(results)
         # Plugins shuffle items. Systems keep the order in which they were named, which `compare` goes by.
         named = {key: i for i, key in enumerate(self._users)}
         return Selection(
@@ -267,6 +268,15 @@ class Collection:
                 bars_file=bars_file,
             )
         }
+
+    def _check_systems_used(self, results: dict[tuple[str, str], Selected]) -> None:
+        """Or a run of the tests' own applications would pass for a run of the system that was named."""
+        named = self.project.options.systems
+        if named and results and not self._users:
+            self._problems.append(
+                f"--audit-system replaces a marker's system, and these tests have none, so {some(named)} "
+                "would never be called. Leave it out, or select tests whose marker has `system=`."
+            )
 
     def _check_bars_used(self) -> None:
         bars = self.project.options.bars

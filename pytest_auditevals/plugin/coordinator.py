@@ -1,10 +1,7 @@
 """The coordinator: it records what each item reported, and sets the exit status from that record."""
 
 import json
-import os
-import shlex
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,27 +9,27 @@ import pytest
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.evidence.holdout import log_end, log_start
 from pytest_auditevals.evidence.lock import lock_differences
-from pytest_auditevals.files.text import printable, shown
+from pytest_auditevals.files.text import shown
 from pytest_auditevals.files.writing import Log
 from pytest_auditevals.gate.summary import Summary, summarize
-from pytest_auditevals.gate.trials import Result, score_run
+from pytest_auditevals.gate.trials import score_run
 from pytest_auditevals.gate.verdict import failed
 from pytest_auditevals.plugin.collection import Selection
 from pytest_auditevals.plugin.dispatching import Dispatching
 from pytest_auditevals.plugin.options import asks_for_a_run, only_looking
 from pytest_auditevals.plugin.planning import plan_results, plan_scored
 from pytest_auditevals.plugin.project import Project
+from pytest_auditevals.plugin.pytest_html import HtmlPage
+from pytest_auditevals.plugin.terminal import Terminal
 from pytest_auditevals.record.header import Header
 from pytest_auditevals.record.provenance import new_sitting
 from pytest_auditevals.record.run import NOTES, REPORT, RESULTS, SCORED, Run, new_run_id
 from pytest_auditevals.report.junit import add_to_junit
 from pytest_auditevals.report.outputs import close_run
-from pytest_auditevals.report.terminal import Line, summary_lines
+from pytest_auditevals.report.terminal import summary_lines
 from pytest_auditevals.scoring.checks import Check, Miss
 from pytest_auditevals.systems.reply import TrialId
 from pytest_auditevals.systems.secrets import Redactor
-
-_FAILURES_SHOWN = 3
 
 
 class Coordinator:
@@ -45,13 +42,14 @@ class Coordinator:
         self._logs: dict[str, Log] = {}
         self._redact = Redactor()
         self._misuse = self._broken = ""
-        self._lines: list[Line] = []
-        self.summary: Summary | None = None
-        self.results: list[Result] = []
+        self._summary: Summary | None = None
+        self._terminal = Terminal(self._items)
+        self._config.pluginmanager.register(self._terminal, "auditevals-terminal")
+        self._config.pluginmanager.register(HtmlPage(lambda: self._summary), "auditevals-html")
 
     def clear_outputs(self) -> None:
         """If this run dies early, an older run's verdict must not be found in its place."""
-        for option in ("audit_json", "audit_report"):
+        for option in () if only_looking(self._config) else ("audit_json", "audit_report"):
             if path := self._project.typed_path(option):
                 if path.exists() and not path.is_file():
                     raise pytest.UsageError(f"{shown(path)}: is not a file. Name a file to write.")
@@ -120,15 +118,8 @@ class Coordinator:
             self._misuse = f"{about['test']}: {line['detail']}"
         self._write(RESULTS if "trial" in about else SCORED, {"item": report.nodeid, **about, **line})
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, tuple[str, Any]] | None:
-        if outcome := getattr(report, "auditevals_tolerated", None):
-            return "missed" if outcome == "miss" else outcome, outcome[0], (outcome.upper(), {"yellow": True})
-        return None
-
-    @pytest.hookimpl(
-        wrapper=True, trylast=True
-    )  # Around JUnit's and pytest-html's, and inside the terminal's.
+    # Around JUnit's and pytest-html's, and inside the terminal's.
+    @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, object, object]:
         try:
             for problem in self.dispatching.close():
@@ -139,88 +130,46 @@ class Coordinator:
             self._broken = f"the run could not be closed ({error})"
         self._set_exit_status(session)
         result = yield
-        junit = self._config.getoption("xmlpath", None)
-        if junit and self.summary:
-            add_to_junit(
-                self._config.invocation_params.dir / Path(os.path.expandvars(junit)).expanduser(),
-                self.summary,
-            )
+        if self._summary and (junit := self._project.typed_path("xmlpath")):
+            add_to_junit(junit, self._summary)
         return result
 
     def _close(self, run: Run) -> None:
         if self._broken:
             self._write(NOTES, {"problem": self._broken})
-        self.results = score_run(run)
-        self.summary = summarize(run, self.results)
-        if run.header.options.gate and (
-            differences := lock_differences(self._project.root, self.summary, self.results)
-        ):
+        results, root = score_run(run), self._project.root
+        summary = summarize(run, results)
+        if run.header.options.gate and (differences := lock_differences(root, summary, results)):
             self._write(NOTES, {"lock": differences})
-            self.summary = summarize(run, self.results)
+            summary = summarize(run, results)
         for log in self._logs.values():
             log.close()
-        log_end(self._project.root, run.header, self.summary, self.results)
-        self._lines = summary_lines(self.summary, verbose=self._config.get_verbosity() > 0)
+        self._summary = summary
+        self._terminal.lines += summary_lines(summary, verbose=self._config.get_verbosity() > 0)
         json_copy, report_copy = map(self._project.typed_path, ("audit_json", "audit_report"))
-        close_run(run, self.summary, self.results, json_copy=json_copy, report_copy=report_copy)
-        self._lines.append((f"Run: {shown(run.folder)}", ""))
-        self._lines.append((f"Report: {shown(report_copy or run.folder / REPORT)}", ""))
+        log_end(root, run.header, summary, results)
+        close_run(run, summary, results, json_copy=json_copy, report_copy=report_copy)
+        self._terminal.say(f"Run: {shown(run.folder)}")
+        self._terminal.say(f"Report: {shown(report_copy or run.folder / REPORT)}")
 
     def _set_exit_status(self, session: pytest.Session) -> None:
-        code, status = pytest.ExitCode, session.exitstatus
+        code, status, summary = pytest.ExitCode, session.exitstatus, self._summary
+        looks_fine = status in (code.OK, code.NO_TESTS_COLLECTED)
+        if looks_fine and not self._run and self._config.getoption("audit_gate"):
+            self._broken = "--audit-gate needs a run, and no test was run"
+        if error := self._misuse or self._broken:
+            self._terminal.say(f"ERROR: {error}", "red")
         if self._misuse:
-            self._lines.append((f"ERROR: {self._misuse}", "red"))
             session.exitstatus = code.USAGE_ERROR
-        elif self._broken or (self.summary and failed(self.summary)):
-            self._lines += [(f"ERROR: {self._broken}", "red")] if self._broken else []
-            if status in (code.OK, code.NO_TESTS_COLLECTED):
-                session.exitstatus = code.TESTS_FAILED
-                # No test failed, so pytest's last line would look like success.
-                session.shouldfail = session.shouldfail or "auditevals: the run did not pass"
-        elif self.summary and self.summary["shard"] and status == code.NO_TESTS_COLLECTED:
-            session.exitstatus = code.OK
-        if (
-            self._run
-            and not self._misuse
-            and (self._broken or (self.summary or {}).get("verdict") == "incomplete")
-        ):
-            self._lines += self._resume_hint(self._run)
-
-    def _resume_hint(self, run: Run) -> list[Line]:
-        if run.header.replay_of or not run.header.results:
-            return []
-        args = run.header.sittings[-1].command
-        kept = [
-            arg
-            for i, arg in enumerate(args)
-            if not arg.startswith("--audit-resume") and args[i - 1 : i] != ["--audit-resume"]
-        ]
-        command = shlex.join(["pytest", *kept, f"--audit-resume={shown(run.folder)}"])
-        return [(f"To ask only for what has no answer: {command}", "bold")]
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_terminal_summary(
-        self, terminalreporter: pytest.TerminalReporter
-    ) -> Generator[None, object, object]:
-        """A few failed trials are shown whole. The summary counts the rest, and the report has them all."""
-        stats, hidden = terminalreporter.stats, 0
-        whole = {key: reports for key, reports in stats.items() if key in ("failed", "error")}
-        for key, reports in whole.items() if self._config.get_verbosity() <= 0 else ():
-            trials = [report for report in reports if report.nodeid in self._items]
-            stats[key] = [report for report in reports if report.nodeid not in self._items] + trials[
-                :_FAILURES_SHOWN
-            ]
-            hidden += len(reports) - len(stats[key])
-        try:
-            return (yield)
-        finally:
-            stats.update(whole)
-            if hidden:
-                terminalreporter.write_line(f"and {hidden} more: see the report, or use -v")
-            if self._lines:
-                terminalreporter.section("auditevals")
-            for text, colour in self._lines:
-                terminalreporter.write_line(printable(text), **({colour: True} if colour else {}))
+            return
+        if looks_fine and (self._broken or (summary and failed(summary))):
+            session.exitstatus = code.TESTS_FAILED
+            # No test failed, so pytest's last line would look like success.
+            session.shouldfail = session.shouldfail or "auditevals: the run did not pass"
+        elif looks_fine and summary and summary["shard"]:
+            session.exitstatus = code.OK  # An empty shard collects no test.
+        if self._run and (self._broken or (summary and summary["verdict"] == "incomplete")):
+            self._terminal.say_how_to_resume(self._run)
 
 
 def _unreported(report: pytest.TestReport) -> dict[str, Any]:

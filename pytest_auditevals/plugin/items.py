@@ -82,6 +82,10 @@ class Items:
 
     def _conclude(self, item: pytest.Item, state: State, raised: BaseException | None, report: Any) -> None:
         state.closed = True
+        if item.config.getoption("htmlpath", None):
+            from pytest_auditevals.plugin.pytest_html import attach_answer
+
+            attach_answer(item.config, report, state.reply)
         outcome, cause, detail = _outcome(state, raised)
         line = {"outcome": outcome, "checks": [check.to_data() for check in state.checks]}
         line |= {"cause": cause, "detail": detail} if cause else {}

@@ -39,8 +39,12 @@ class Project:
         self._suites: dict[str, Suite | InputError] = {}
 
     def typed_path(self, option: str) -> Path | None:
-        typed = self.config.getoption(option)
-        return self.config.invocation_params.dir / Path(typed).expanduser() if typed else None
+        typed = self.config.getoption(option, None)
+        return (
+            self.config.invocation_params.dir / Path(os.path.expandvars(typed)).expanduser()
+            if typed
+            else None
+        )
 
     def relative(self, path: Path) -> str:
         return Path(os.path.relpath(self.root / path, self.root)).as_posix()

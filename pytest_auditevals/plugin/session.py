@@ -62,7 +62,7 @@ class Session:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        if not self._worker and asks_for_a_run(self.config):
+        if not self._worker and (asks_for_a_run(self.config) or self.config.getoption("audit_gate")):
             self.coordinator.clear_outputs()
 
     @pytest.hookimpl(tryfirst=True)  # First, so that the trial is the first part of every item's id.

@@ -13,7 +13,7 @@ from pytest_auditevals.report.words import count, percent, span
 Line = tuple[str, str]  # the text, and "red", "green", "yellow", "bold" or ""
 _COLOURS = {"pass": "green", "fail": "red", "incomplete": "red", "partial": "yellow", "none": "yellow"}
 _HEADLINES = ("pass_rate", "recall", "issue_precision", "status_accuracy", "retrieval_recall", "flake_rate")
-_IN_FULL = 2  # With more results than this, only those that need a look are shown in full.
+_IN_FULL = 2  # With more results than this, those that need a look are shown in full, or the largest.
 
 
 def summary_lines(summary: Summary, verbose: bool = False) -> list[Line]:
@@ -21,7 +21,8 @@ def summary_lines(summary: Summary, verbose: bool = False) -> list[Line]:
     troubled = [
         each for each in results if each["verdict"] in ("fail", "incomplete") or each.get("not_tolerated")
     ]
-    in_full = results if verbose or len(results) <= _IN_FULL else troubled[:_IN_FULL]
+    largest = max(results, key=lambda each: len(each.get("cases", ())), default=dict[str, Any]())
+    in_full = results if verbose or len(results) <= _IN_FULL else troubled[:_IN_FULL] or [largest]
     if brief := [each for each in results if not any(each is full for full in in_full)]:
         lines += [*_brief(brief), ("(-v shows each in full)", ""), ("", "")]
     for result in in_full:
@@ -137,7 +138,8 @@ def _rates(result: dict[str, Any]) -> list[str]:
 def _misses(result: dict[str, Any]) -> Iterator[str]:
     if passes := result["false_passes"]:
         listed = some((f"{each['case_id']} ({each['count']} of {each['total']})" for each in passes), 3)
-        yield f"False passes: {sum(each['count'] for each in passes)}, in {listed}"
+        note = " (no usable answer counts as one)" if result["causes"] else ""
+        yield f"False passes{note}: {sum(each['count'] for each in passes)}, in {listed}"
     if (misses := result["misses"])["total"]:
         causes = ", ".join(f"{n} {words.MISS_CAUSES[cause]}" for cause, n in misses["causes"].items() if n)
         weights = [

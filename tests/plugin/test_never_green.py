@@ -221,6 +221,11 @@ def test_looking_costs_no_call_and_leaves_no_run(project, option):
     assert project.calls == [] and not (project.path / ".auditevals").exists()
 
 
+def test_the_gate_does_not_open_for_a_look(project):
+    ran = project.run("--collect-only", "--audit-gate")
+    assert ran.status == 1 and "no test was run" in ran.out
+
+
 def test_a_dispatcher_that_dies_leaves_no_item_waiting(project, mode):
     project.bars(LENIENT)
     project.write("cases/scripted.py", "import os\ndef review(request):\n    os._exit(9)\n")

@@ -76,6 +76,12 @@ def test_misuse_is_refused(project, source, args, message):
     assert ran.status == 4 and message in ran.out and project.calls == []
 
 
+def test_a_system_that_no_test_would_call_is_refused(project):
+    project.tests(TEST.replace(', system="scripted"', "").replace("trial.assert_status()", "trial.run(dict)"))
+    ran = project.run("--audit-system=scripted")
+    assert ran.status == 4 and "would never be called" in ran.out
+
+
 def test_bars_in_a_goldsets_folder_apply_to_it_alone(project):
     project.write("other/manifest.yaml", "provenance: fixture\n")
     project.write("other/eval_verification.csv", "case_id,text,expected_status\nC,Some text,verified\n")

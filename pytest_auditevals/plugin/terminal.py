@@ -1,0 +1,65 @@
+"""What pytest's terminal shows of a run."""
+
+import shlex
+from collections.abc import Container, Generator
+from typing import Any
+
+import pytest
+
+from pytest_auditevals.files.text import printable, shown
+from pytest_auditevals.record.run import Run
+from pytest_auditevals.report.terminal import Line
+
+_FAILURES_SHOWN = 3
+
+
+class Terminal:
+    def __init__(self, evals: Container[str]) -> None:
+        """`evals` holds the node ids of the run's items."""
+        self._evals = evals
+        self.lines: list[Line] = []
+
+    def say(self, text: str, colour: str = "") -> None:
+        self.lines.append((text, colour))
+
+    def say_how_to_resume(self, run: Run) -> None:
+        if run.header.replay_of or not run.header.results:
+            return
+        args = run.header.sittings[-1].command
+        kept = [
+            arg
+            for before, arg in zip(["", *args], args, strict=False)
+            if before != "--audit-resume" and not arg.startswith("--audit-resume")
+        ]
+        command = shlex.join(["pytest", *kept, f"--audit-resume={shown(run.folder)}"])
+        self.say(f"To ask only for what has no answer: {command}", "bold")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, tuple[str, Any]] | None:
+        if outcome := getattr(report, "auditevals_tolerated", None):
+            return "missed" if outcome == "miss" else outcome, outcome[0], (outcome.upper(), {"yellow": True})
+        return None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(
+        self, terminalreporter: pytest.TerminalReporter, config: pytest.Config
+    ) -> Generator[None, object, object]:
+        """A few failed trials are shown whole. The summary counts the rest, and the report has them all."""
+        stats, hidden = terminalreporter.stats, 0
+        whole = {key: reports for key, reports in stats.items() if key in ("failed", "error")}
+        for key, reports in whole.items() if config.get_verbosity() <= 0 else ():
+            others = [report for report in reports if report.nodeid not in self._evals]
+            stats[key] = (
+                others + [report for report in reports if report.nodeid in self._evals][:_FAILURES_SHOWN]
+            )
+            hidden += len(reports) - len(stats[key])
+        try:
+            return (yield)
+        finally:
+            stats.update(whole)
+            if hidden:
+                terminalreporter.write_line(f"and {hidden} more: see the report, or use -v")
+            if self.lines:
+                terminalreporter.section("auditevals")
+            for text, colour in self.lines:
+                terminalreporter.write_line(printable(text), **({colour: True} if colour else {}))
