@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from pathlib import Path
 
 from charset_normalizer import CharsetMatch, from_bytes
@@ -15,7 +16,13 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 def shown(path: Path) -> str:
     """A path as the user would type it."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    return file_name(str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path))
+
+
+def file_name(name: str) -> str:
+    """The same text on any machine: macOS stores é as two characters, and the C locale gives raw bytes."""
+    data = name.encode("utf-8", "surrogateescape")
+    return unicodedata.normalize("NFC", data.decode("utf-8", "backslashreplace"))
 
 
 def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:

@@ -1,7 +1,6 @@
 """A goldset's folder of documents. A cell is looked up among the files there, and never becomes a path."""
 
 import os
-import unicodedata
 from functools import cached_property
 from pathlib import Path
 
@@ -9,20 +8,20 @@ from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.files.documents import read_document
 from pytest_auditevals.files.hashing import hash_file, sha256
 from pytest_auditevals.files.tables import Row
-from pytest_auditevals.files.text import shown
+from pytest_auditevals.files.text import file_name, shown
 from pytest_auditevals.goldset.manifest import Manifest, fold
 from pytest_auditevals.goldset.problems import Problems
 
 
 def list_documents(folder: Path) -> dict[str, Path]:
-    """By name from the folder. macOS writes é as two characters, and a name must be the same anywhere."""
+    """By name from the folder, without hidden files or the locks that Word leaves."""
     found = {}
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
         for file in files:
             if not file.startswith((".", "~$")):
                 path = Path(parent, file)
-                found[unicodedata.normalize("NFC", path.relative_to(folder).as_posix())] = path
+                found[file_name(path.relative_to(folder).as_posix())] = path
     return dict(sorted(found.items()))
 
 

@@ -33,6 +33,10 @@ def select_split(goldset: Goldset, split: str | None) -> Goldset:
             goldset = load_goldset(goldset.path, test_labels=True)
         # The report would call a slice held out that is not.
         refuse([f"goldset {goldset.name}: {each}" for each in broken_declarations(goldset)])
+    return rows_of(goldset, split)
+
+
+def rows_of(goldset: Goldset, split: str | None) -> Goldset:
     cases = tuple(case for case in goldset.cases if (case.split == split if split else case.split != "test"))
     if not cases:
         which = f"no row has the split {split!r}" if split else "every row is in the test split"

@@ -130,7 +130,7 @@ class Goldset:
     @cached_property
     def hash(self) -> str:
         """Of the content alone: the order of rows and the way that files were saved do not count."""
-        rules = self.manifest.model_dump(exclude_defaults=True, exclude=Manifest.NOT_CONTENT)
+        rules = self.manifest.model_dump(mode="json", exclude_defaults=True, exclude=Manifest.NOT_CONTENT)
         return hash_data([rules, sorted(case.hash for case in self.cases), self.corpus_hash])
 
     @cached_property

@@ -1,0 +1,126 @@
+"""`auditevals check`: explain a goldset, and fail if its splits leak or its bars cannot work."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
+
+app = typer.Typer()
+
+
+@app.command("check")
+def check(
+    folder: Annotated[Path, typer.Argument(metavar="GOLDSET", help="The folder that holds manifest.yaml.")],
+    system: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Estimate a run of this system, or PROVIDER/MODEL. May be repeated."
+        ),
+    ] = None,
+    systems: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="By default the nearest cases/systems.yaml above GOLDSET.",
+        ),
+    ] = None,
+    repeats: Annotated[int | None, typer.Option(min=1, help="By default `repeats` in the bars.")] = None,
+    bars: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use these in place of bars.yaml.")
+    ] = None,
+    split: Annotated[
+        Literal["dev", "selection", "calibration", "test"] | None,
+        typer.Option(help="Size and price this split (default: every row but those of test)."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Explain a goldset: what it holds, what its size can show, what no bar covers, and what a run costs."""
+    from pytest_auditevals.evidence.check import check_goldset
+    from pytest_auditevals.systems.config import Systems
+
+    usual = Path("cases/systems.yaml")
+    above = (parent / usual for parent in folder.resolve().parents)
+    known = Systems(systems or next((path for path in above if path.exists()), usual))
+    found = check_goldset(
+        folder, split=split, bars_path=bars, repeats=repeats, systems=known, names=system or []
+    )
+    if as_json:
+        print_json(found)
+    else:
+        _print_counts(found)
+        _print_size(found)
+        _print_list("What no bar covers", found["uncovered"])
+        _print_list("Worth a look", found["notes"])
+        _print_list("A run, estimated", [f"{each['system']}: {each['words']}" for each in found["estimates"]])
+        _print_list("Problems", found["problems"])
+        say("\nThe check failed." if found["problems"] else "\nNo problems.")
+    raise typer.Exit(1 if found["problems"] else 0)
+
+
+def _print_list(title: str, lines: list[str]) -> None:
+    if lines:
+        say("\n  ".join([f"\n{title}", *lines]))
+
+
+def _print_counts(found: dict[str, Any]) -> None:
+    from pytest_auditevals.report.words import count
+
+    corpus = "no corpus" if found["passages"] is None else count(found["passages"], "passage")
+    parts = [count(found["cases"], "case"), count(found["documents"], "document"), corpus]
+    say(f"{found['goldset']} ({found['provenance']}): {', '.join(parts)}\n")
+    print_table(
+        ["Split", "Cases", "Groups", "Findings", "Expected statuses"],
+        [
+            [each["split"], each["cases"], each["groups"]]
+            + (
+                ["", "labels kept apart"]
+                if each["withheld"]
+                else [each["findings"], ", ".join(f"{n} {status}" for status, n in each["statuses"].items())]
+            )
+            for each in found["splits"]
+        ],
+    )
+    if found["failure_types"]:
+        splits = [each["split"] for each in found["splits"] if not each["withheld"]]
+        splits = splits if len(splits) > 1 else []
+        say()
+        print_table(
+            ["Failure type", "Cost", "Findings", "Groups", *splits],
+            [
+                [each["failure_type"], f"{each['cost']:g}", each["findings"], each["groups"]]
+                + [each["by_split"].get(split, 0) for split in splits]
+                for each in found["failure_types"]
+            ],
+        )
+
+
+def _print_size(found: dict[str, Any]) -> None:
+    from pytest_auditevals.report.words import METRIC_NAMES, count, percent
+
+    size, rows = found["size"], f" of the {found['split']} split" if found["split"] else ""
+    sure = f"{size['confidence']:.0%} sure"
+    say(f"\nThe most that a perfect run{rows} could show about a new document, {sure}")
+    print_table(
+        ["Figure", "Labels", "Groups", "At best"],
+        [
+            [
+                f"  {each['where']['failure_type']}" if each["where"] else METRIC_NAMES[each["metric"]],
+                each["observations"],
+                each["groups"],
+                f"at least {percent(each['at_least'])}"
+                if "at_least" in each
+                else f"at most {percent(each['at_most'])}",
+            ]
+            for each in size["perfect_run"]
+        ],
+    )
+    needs = ", ".join(f"{each['groups']} for {each['at_least']:.0%}" for each in size["groups_needed"])
+    say(f"More repeats do not raise these. More groups do: with no miss, it takes {needs}.")
+    say(
+        f"With {count(size['repeats'], 'repeat')}, a case that fails {size['miss_rate_seen']:.0%} of the "
+        f"time or more shows it, {sure}. A rarer flake can hide."
+    )

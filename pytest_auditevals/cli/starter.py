@@ -1,0 +1,135 @@
+"""The files of a new project: a small example, or a frame around the user's own documents."""
+
+import csv
+import io
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from importlib.metadata import distribution
+from pathlib import Path
+from string import Template
+
+from pytest_auditevals.errors import InputError, refuse
+from pytest_auditevals.files.text import shown
+from pytest_auditevals.goldset.columns import CASES, LABELS
+from pytest_auditevals.goldset.documents import list_documents
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_DOCUMENTS = (".md", ".markdown", ".txt", ".pdf", ".docx")
+# A new pytest.ini would take the place of the settings in any of these.
+_SETTINGS = (
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
+
+
+@dataclass
+class Starter:
+    goldset: str  # from the project's folder
+    files: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def create_project(folder: Path, documents: Path | None) -> Starter:
+    """Writes every file or none, and never over one that is there."""
+    name = "main" if documents else "expenses"
+    starter, source = Starter(f"goldsets/{name}"), _installed_from()
+    values = {
+        "name": name,
+        "baseline": "baseline that passes everything, not a model"
+        if documents
+        else "rule baseline, not a model",
+        "source": f" || '{source}'" if source else "",
+        "install": _template("common/install.yml").rstrip(),
+    }
+    templates = {
+        "cases/test_review.py": "common/test.py",
+        "cases/systems.yaml": "common/systems.yaml",
+        ".github/workflows/evals.yml": "common/workflow.yml",
+    }
+    kind = "own" if documents else "example"
+    templates["cases/baseline.py"] = f"{kind}/baseline.py"
+    templates |= {f"{starter.goldset}/{file}": f"{kind}/{file}" for file in ("manifest.yaml", "bars.yaml")}
+    if documents:
+        starter.files[f"{starter.goldset}/{CASES}"] = _unlabelled_cases(documents, folder, starter.notes)
+        relative = os.path.relpath(documents.resolve(), (folder / starter.goldset).resolve())
+        values["documents"] = json.dumps(Path(relative).as_posix(), ensure_ascii=False)
+    else:
+        templates[f"{starter.goldset}/{CASES}"] = "example/cases.csv"
+        templates[f"{starter.goldset}/policy.csv"] = "example/policy.csv"
+        for claim in sorted(_TEMPLATES.glob("example/claim-*")):
+            templates[f"{starter.goldset}/documents/{claim.stem}"] = f"example/{claim.stem}"
+    if not any(os.path.lexists(folder / each) for each in _SETTINGS):
+        templates["pytest.ini"] = "common/pytest.ini"
+    if os.path.lexists(folder / ".gitignore"):
+        starter.notes.append(
+            "Your .gitignore is untouched. Runs are kept in .auditevals/, so add that to it."
+        )
+    else:
+        templates[".gitignore"] = "common/gitignore"
+    if not source:
+        starter.notes.append("Before CI can run, say where it installs from: see the top of evals.yml.")
+    starter.files |= {
+        path: Template(_template(each)).safe_substitute(values) for path, each in templates.items()
+    }
+    _write(folder, starter.files)
+    return starter
+
+
+def _template(name: str) -> str:
+    return (_TEMPLATES / f"{name}.tmpl").read_text(encoding="utf-8")
+
+
+def _installed_from() -> str | None:
+    """The commit that this copy came from, if CI could fetch it too and its address holds no password."""
+    origin = json.loads(distribution("pytest-auditevals").read_text("direct_url.json") or "{}")
+    if "vcs_info" in origin and re.fullmatch(r"https://[\w.:/~-]+", origin["url"]):
+        return f"{origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"
+    return None
+
+
+def _unlabelled_cases(documents: Path, folder: Path, notes: list[str]) -> str:
+    if folder.resolve().is_relative_to(documents.resolve()):
+        raise InputError(
+            f"{shown(folder)}: is inside the documents' folder, so the labels would be among the documents. "
+            "Give the documents a folder of their own."
+        )
+    found = list_documents(documents)
+    names = [name for name, path in found.items() if path.suffix.lower() in _DOCUMENTS]
+    if not names:
+        raise InputError(
+            f"{shown(documents)}: holds no {', '.join(_DOCUMENTS)} file. Name the documents' folder."
+        )
+    if others := sorted(found.keys() - set(names)):
+        notes.append(f"These files got no row, as they are not {', '.join(_DOCUMENTS)}: {', '.join(others)}.")
+    if not documents.resolve().is_relative_to(folder.resolve()):
+        notes.append("The documents stay where they are, outside the project. CI will need them too.")
+    table = io.StringIO()
+    writer = csv.writer(table, lineterminator="\n")
+    writer.writerow(["case_id", "document", "question", *LABELS])
+    for number, name in enumerate(names, 1):
+        # A spreadsheet takes a leading = for a formula, and needs the mark below to see UTF-8.
+        typed = name if name[0].isalnum() else f"./{name}"
+        writer.writerow([f"C{number:03}", typed, *[""] * (1 + len(LABELS))])
+    return "\ufeff" + table.getvalue()
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    paths = {folder / name: content for name, content in files.items()}
+    taken = [path for path in paths if os.path.lexists(path)]
+    taken += [
+        above for path in paths for above in path.parents if os.path.lexists(above) and not above.is_dir()
+    ]
+    refuse(
+        [f"{shown(path)}: is there already, so nothing was written. Choose another folder." for path in taken]
+    )
+    for path, content in paths.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(content)

@@ -1,0 +1,121 @@
+"""What `auditevals init` makes is run, its workflow's commands included."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from string import Template
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from gold_files import as_csv, pdf, rows_of, words
+
+from pytest_auditevals.cli import starter
+
+WORKFLOW = Path(".github/workflows/evals.yml")
+
+
+@pytest.fixture
+def run(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    return lambda *args: pytester.runpytest_inprocess("-p", "pytest_auditevals.plugin", *args)
+
+
+def commands(job, program, **variables):
+    steps = yaml.safe_load(WORKFLOW.read_text())["jobs"][job]["steps"]
+    (typed,) = [step["run"] for step in steps if step.get("run", "").startswith(program)]
+    return shlex.split(Template(typed).substitute(variables))[1:]
+
+
+def test_the_example_passes_its_gate(run, auditevals):
+    assert auditevals("init", ".").status == 0
+    done = run("--audit-gate", "--audit-report=report.html")
+    assert done.ret == 0
+    done.assert_outcomes(passed=18)
+    assert "claim-2" in Path("report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("rule", "status"), [("len(set(people)) < 2", 0), ("False", 1)])
+def test_the_workflow_shards_merges_and_gates(run, auditevals, rule, status):
+    auditevals("init", ".")
+    baseline = Path("cases/baseline.py")
+    baseline.write_text(baseline.read_text().replace("len(set(people)) < 2", rule))
+    assert auditevals(*commands("shard", "auditevals")).status == 0
+    for shard in (1, 2):
+        assert run(*commands("shard", "pytest", SHARD=shard, SHARDS=2)).ret == 0
+    merge, shards, *rest = commands("gate", "auditevals")
+    assert auditevals(merge, *Path().glob(shards), *rest).status == status
+    assert Path("merged/report.html").exists()
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="the workflow's steps are bash")
+@pytest.mark.parametrize(
+    ("source", "installed"),
+    [
+        ("git+https://example.org/x@1", "pytest-auditevals[excel,pdf,word] @ git+https://example.org/x@1"),
+        ("vendor/x.whl", "./vendor/x.whl[excel,pdf,word]"),
+        ("pytest-auditevals", None),
+        ("", None),
+    ],
+)
+def test_the_workflow_never_installs_by_name(pytester, auditevals, source, installed):
+    auditevals("init", ".")
+    for job in yaml.safe_load(WORKFLOW.read_text())["jobs"].values():
+        (script,) = [step["run"] for step in job["steps"] if "pip" in step.get("run", "")]
+        done = subprocess.run(
+            ["bash", "-ec", 'python() { echo "$4"; }\n' + script],
+            env=os.environ | {"SOURCE": source},
+            capture_output=True,
+            text=True,
+        )
+        assert (done.stdout.strip() if done.returncode == 0 else None) == installed
+
+
+@pytest.mark.parametrize(
+    ("url", "pinned"), [("https://example.org/x", True), ("https://me:pw@example.org/x", False)]
+)
+def test_the_workflow_pins_the_commit_that_was_installed(pytester, auditevals, monkeypatch, url, pinned):
+    origin = json.dumps({"url": url, "vcs_info": {"vcs": "git", "commit_id": "abc"}})
+    monkeypatch.setattr(starter, "distribution", lambda name: SimpleNamespace(read_text=lambda file: origin))
+    auditevals("init", ".")
+    assert (f"'git+{url}@abc'" in WORKFLOW.read_text()) == pinned
+
+
+def test_a_project_around_documents_is_never_green_until_it_is_labelled(run, auditevals):
+    Path("sops/old").mkdir(parents=True)
+    Path("sops/=1+1; é.md").write_text("Nobody approves.")
+    Path("sops/old/b.pdf").write_bytes(pdf(words("QA approves.")))
+    Path("sops/logo.png").write_bytes(b"x")
+    assert "logo.png" in auditevals("init", ".", "--documents", "sops").out
+    done = run()
+    assert done.ret == pytest.ExitCode.USAGE_ERROR
+    assert f"{done.stdout}{done.stderr}".count("this case has no label") == 2
+    table = Path("goldsets/main/eval_verification.csv")
+    header, first, second = rows_of(table.read_text(encoding="utf-8-sig"))
+    assert first[1] == "./=1+1; é.md"
+    first[3:], second[3] = ["issues found", "", "No approval", "missing_control", "", "approval"], "verified"
+    table.write_text(as_csv([header, first, second]), encoding="utf-8")
+    assert run("--audit-gate").ret == 1
+    Path("cases/baseline.py").write_text(
+        "def review(request):\n"
+        "    issues = ['No approval.'] * ('Nobody' in request.text)\n"
+        "    status = 'issues found' if issues else 'verified'\n"
+        "    return {'status': status, 'issues': issues, 'citations': [], 'rationale': ''}\n"
+    )
+    assert run("--audit-gate").ret == 0
+
+
+def test_nothing_is_overwritten(pytester, auditevals):
+    mine = {"cases/systems.yaml": "mine", "pyproject.toml": "", ".gitignore": "mine"}
+    Path("cases").mkdir()
+    for name, text in mine.items():
+        Path(name).write_text(text)
+    printed = auditevals("init", ".")
+    assert (printed.status, "cases/systems.yaml: is there already" in printed.err) == (2, True)
+    assert {path.as_posix(): path.read_text() for path in Path().rglob("*") if path.is_file()} == mine
+    Path("cases/systems.yaml").unlink()
+    assert not {"pytest.ini", ".gitignore"} & set(auditevals("init", ".", "--json").json["files"])
+    assert Path(".gitignore").read_text() == "mine"
