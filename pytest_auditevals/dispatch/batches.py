@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 BATCH_PROVIDERS = ("anthropic", "openai", "openai-chat")
 _BATCHES = "batches.jsonl"
 _MOST_TRIES = 3  # Each can take a day.
-_CLOCK_SKEW = 600
+_CLOCK_SKEW, _KEPT_SECONDS = 600, 29 * 86400
 _T = TypeVar("_T")
 
 
@@ -118,7 +118,9 @@ class Batches:
             await self._collect(batch, batch.id)
             self._close(batch)
         except CallFailed as failed:
-            if failed.cause in ("batch refused", "not found") and batch.started:
+            # A recent batch that is not found may only belong to another key.
+            gone = failed.cause == "not found" and batch.id and time.time() - batch.started > _KEPT_SECONDS
+            if gone or failed.cause == "batch refused":
                 self._close(batch)  # It has no results, so a resumed run submits its calls anew.
             raise
         finally:

@@ -9,7 +9,7 @@ from pytest_auditevals.dispatch.batches import Batches
 from pytest_auditevals.dispatch.caching import SharedPrefixes
 from pytest_auditevals.dispatch.calls import Caller, Prepared
 from pytest_auditevals.dispatch.estimate import estimate_calls
-from pytest_auditevals.dispatch.ledger import output_of
+from pytest_auditevals.dispatch.recorded import output_of
 from pytest_auditevals.dispatch.replies import Judges, Replies
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.record.header import ResultPlan

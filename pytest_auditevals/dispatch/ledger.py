@@ -7,7 +7,6 @@ from pytest_auditevals.dispatch.outbox import Outbox
 from pytest_auditevals.errors import some
 from pytest_auditevals.files.writing import Log
 from pytest_auditevals.record.run import ATTEMPTS, Run
-from pytest_auditevals.systems.answer import InvalidOutput, parse_json
 from pytest_auditevals.systems.providers.base import CallFailed
 from pytest_auditevals.systems.reply import TrialId
 
@@ -122,10 +121,3 @@ class Ledger:
     def close(self) -> None:
         self._log.close()
         self._reserve.unlink(missing_ok=True)
-
-
-def output_of(attempt: Attempt) -> Any:
-    """The JSON data in an attempt that got a reply. Raises `InvalidOutput`."""
-    if attempt.get("invalid"):
-        raise InvalidOutput(attempt["invalid"], attempt.get("text", "")[-200:])
-    return attempt["output"] if "output" in attempt else parse_json(attempt.get("text", ""))

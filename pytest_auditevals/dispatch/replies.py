@@ -7,8 +7,9 @@ from collections.abc import Awaitable
 from typing import Any
 
 from pytest_auditevals.dispatch.calls import Caller, Prepared
-from pytest_auditevals.dispatch.ledger import Attempt, Ledger, output_of
+from pytest_auditevals.dispatch.ledger import Attempt, Ledger
 from pytest_auditevals.dispatch.outbox import Outbox
+from pytest_auditevals.dispatch.recorded import output_of
 from pytest_auditevals.files.writing import Log
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.record.run import REPLIES

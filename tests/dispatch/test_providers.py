@@ -22,7 +22,8 @@ class Loose(BaseModel):
     notes: dict[str, str]
 
 def to_answer(review):
-    return {"status": "verified" if review.fine else "issues found", "issues": [], "citations": [], "rationale": ""}
+    status = "verified" if review.fine else "issues found"
+    return {"status": status, "issues": [], "citations": [], "rationale": ""}
 """
 
 

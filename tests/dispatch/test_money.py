@@ -1,0 +1,99 @@
+"""Caches, prices, the estimate and the spend cap."""
+# ruff: noqa: F811
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from rig import answers, causes, latest, number, use
+from standin import ANSWER, Says, standin  # noqa: F401
+
+from pytest_auditevals.dispatch.cost import Pricing
+from pytest_auditevals.dispatch.estimate import estimate
+from pytest_auditevals.goldset.load import load_goldset
+from pytest_auditevals.systems.config import SystemConfig
+
+ROOT = Path(__file__).parents[2]
+MILLION = {"input": 1_000_000, "output": 0, "cache_read": 0, "cache_write": 0}
+
+
+def test_the_worked_example_is_read_from_cache_as_estimated(project, standin):
+    for folder in ("goldsets/sop-v1", "corpus"):
+        shutil.copytree(ROOT / folder, project.path / folder)
+    entries = {api: standin.system(api) for api in ("anthropic", "openai-chat")}
+    project.write("cases/systems.yaml", "".join(f"{api}: {entry}\n" for api, entry in entries.items()))
+    marker = f'@pytest.mark.goldset("goldsets/sop-v1", system={list(entries)})'
+    project.tests(f"{marker}\ndef test_it(trial): trial.answer; trial.assert_status()")
+    standin.latency = 0.05
+    ran, goldset = project.run("--repeats=3"), load_goldset(ROOT / "goldsets/sop-v1")
+    for result in ran.summary["results"]:
+        tokens = result["usage"]["tokens"]
+        assert tokens["cache_read"] / tokens["input"] >= 0.85
+        expected = estimate(SystemConfig.model_validate_json(entries[result["system"]]), goldset, 3, ROOT)
+        assert f"{result['system']}: {expected}" in ran.out
+        assert expected.calls == result["usage"]["calls"]
+        assert expected.input_tokens == pytest.approx(tokens["input"], rel=0.1)
+        assert expected.cached_tokens == pytest.approx(tokens["cache_read"], rel=0.02)
+
+
+def test_the_cap_counts_calls_in_flight_judges_and_earlier_sittings(project, standin):
+    # An answer costs $1 and could cost $2. So does a verdict.
+    priced = {"prices": {"input": 0, "output": 10_000}, "params": {"max_completion_tokens": 200}}
+    use(project, standin.system(**priced), judge=standin.system(**priced), cases=12)
+    project.append("gold/manifest.yaml", "failure_types: {gap: {judge: judge}}\n")
+    project.write("gold/findings.csv", "case_id,failure_type,description\nc0,gap,A gap\nc1,gap,A gap\n")
+    usage = {"usage": {"prompt_tokens": 10, "completion_tokens": 100}}
+
+    def respond(call):
+        judged = "verdict" in call.schema["properties"]
+        said = {"verdict": True, "rationale": ""} if judged else ANSWER | {"issues": ["A gap."]}
+        return Says(json.dumps(said), fields=usage, delay=0.05)
+
+    standin.respond = respond
+    ran = project.run("--audit-max-cost=8")
+    spent = ran.result["usage"]
+    assert (ran.status, ran.verdict, spent["cost"], spent["pricing"]) == (1, "incomplete", 7, ["own prices"])
+    assert len(standin.calls) == 7 and spent["judge_calls"] and standin.stats["peak_in_flight"] > 1
+    assert ran.result["trials"]["pass"] >= 4 and ("error", "spend cap") in causes(ran.result)
+
+    assert project.run("--audit-resume=latest", "--audit-max-cost=10").result["usage"]["cost"] == 9
+    ran = project.run("--audit-resume=latest")
+    assert (ran.status, ran.result["usage"]["cost"], len(standin.calls)) == (0, 14, 14)
+
+
+def test_a_call_of_unknown_cost_counts_as_the_most_that_it_could_be(project, standin):
+    use(project, standin.system(prices={"input": 0, "output": 10_000}, params={"max_tokens": 100}), cases=9)
+    standin.respond = lambda call: Says(fields={"usage": None})
+    ran = project.run("--audit-max-cost=3.5")
+    assert (len(standin.calls), ran.result["usage"]["cost"], ran.result["trials"]["pass"]) == (3, None, 3)
+    assert Counter(map(number, standin.calls)) == {0: 1, 1: 1, 2: 1}
+    assert [each["cost_at_most"] for each in answers(latest(project))] == [1, 1, 1]
+
+
+def test_a_cap_refuses_every_unknown_price(project, standin):
+    use(project, standin.system(model="smollm2"), '{provider: python, callable: "scripted:review"}')
+    ran = project.run("--audit-max-cost=100")
+    assert (ran.status, standin.calls, project.calls) == (4, [], [])
+    assert "cannot limit model0, whose price is not known" in ran.out and "cannot limit model1" in ran.out
+
+
+def test_the_basis_says_whose_price_it_is(monkeypatch):
+    def price(usage=MILLION, batch=False, **settings):
+        config = SystemConfig.model_validate({"provider": "anthropic", "model": "claude-opus-5-6"} | settings)
+        return Pricing(config, batch=batch).price(usage)
+
+    monkeypatch.delenv("ANTHROPIC_BASE_URL", raising=False)
+    listed, basis = price()
+    assert listed > 0 and basis.startswith("genai-prices ") and "assumed" not in basis
+    assert price(batch=True) == (listed / 2, f"{basis}, batch")
+    assert price(MILLION | {"cache_read": 1_000_000})[0] <= listed / 10
+    assert price(provider="litellm", model="anthropic/claude-opus-5-6") == (listed, basis)
+    assert price(base_url="http://127.0.0.1:8080") == (listed, f"{basis}, list price assumed for 127.0.0.1")
+    assert price(model="smollm2") == price(usage=None) == (None, "")
+    assert (
+        price(MILLION | {"cache_read": 500_000}, prices={"input": 2, "output": 9, "cache_read": 1})[0] == 1.5
+    )
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://localhost:1")
+    assert price()[1].endswith("assumed for localhost")
