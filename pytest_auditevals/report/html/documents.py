@@ -22,7 +22,7 @@ def _renderer() -> "MarkdownIt":
 
     renderer = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
     # What is switched off stays on the page as it was typed.
-    renderer.disable(["link", "image", "autolink", "reference", "html_block", "html_inline"])
+    renderer.disable(["link", "image", "autolink", "reference", "html_block", "html_inline", "entity"])
     # A step is cited by the number that it was given, also where the numbers skip or repeat.
     renderer.add_render_rule(
         "list_item_open",

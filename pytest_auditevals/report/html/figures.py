@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_auditevals.gate.verdict import failed
 from pytest_auditevals.report import words
 from pytest_auditevals.stats.intervals import exact_interval
 
@@ -36,7 +37,7 @@ _OUTCOMES = {
     "invalid": "gave an unusable answer",
     "error": "ended with no result",
 }
-_HEADLINES = ("recall", "false_pass_rate", "false_alarm_rate", "pass_rate", "flake_rate")
+_TILES = ("recall", "false_pass_rate", "false_alarm_rate", "pass_rate", "flake_rate")
 
 
 def plain(name: str) -> str:
@@ -51,8 +52,16 @@ def outcomes(trials: dict[str, int]) -> str:
     return ", ".join(f"{trials[name]:,} {said}" for name, said in _OUTCOMES.items() if trials[name])
 
 
-def headlines(result: Data) -> list[Data]:
-    return [rate for metric in _HEADLINES if (rate := words.overall(result, metric))][:4]
+def headline(summary: Data) -> tuple[str, str]:
+    """The page's tone and first words. A run that fails the process is never headed as anything milder."""
+    tone, word = VERDICTS[summary["verdict"]]
+    if tone == "bad" or not failed(summary):
+        return tone, word
+    return "bad", "Not accepted for release" if summary["gate"] else f"{word}, with failures"
+
+
+def tiles(result: Data) -> list[Data]:
+    return [rate for metric in _TILES if (rate := words.overall(result, metric))][:4]
 
 
 def unsliced_rates(result: Data) -> list[Data]:

@@ -28,6 +28,12 @@ function route() {
   showProgress();
 }
 
+/** After the reviewer's name or their drafts have changed from outside the form. */
+function refresh() {
+  if (current) showForm(current);
+  showProgress();
+}
+
 /** A workpaper has every result on it, also those that are folded on the screen. */
 function unfoldForPrint() {
   const closed = [...$("overview").querySelectorAll("details:not([open])")];
@@ -51,8 +57,7 @@ addEventListener("beforeunload", (event) => unexported() && event.preventDefault
 addEventListener("storage", (event) => {
   if (!isOurs(event.key)) return;
   loadEntry(event.key, event.newValue);
-  if (current && event.key === PREFIX + current.key) showForm(current);
-  showProgress();
+  refresh();
 });
 document.body.classList.add("ready");
 route();

@@ -106,8 +106,10 @@ function openTransfer() {
 
 function setUpTransfer() {
   $("open-transfer").onclick = openTransfer;
-  $("reviewer").oninput = (event) => setReviewer(event.target.value);
-  $("transfer").onclose = () => route();
+  $("reviewer").oninput = (event) => {
+    setReviewer(event.target.value);
+    refresh();
+  };
   $("transfer-form").onsubmit = (event) => exportReviews(event.submitter === $("export-csv") ? "csv" : "json");
   $("import").onclick = () => $("reviewer").reportValidity() && $("import-file").click();
   $("import-file").onchange = async ({ target }) => {
@@ -124,6 +126,6 @@ function setUpTransfer() {
     const result = importReviews(reviews);
     openTransfer();
     $("import-result").textContent = result;
-    showProgress();
+    refresh();
   };
 }

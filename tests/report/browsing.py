@@ -1,0 +1,137 @@
+"""Real Chromium on a report's file, and a project with one of everything that a report can show."""
+
+import json
+import os
+import shutil
+
+import pytest
+from harness import CLEAN, RIGHT
+
+QUIET = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run"),
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+]
+EXTRA = "The scale is never calibrated."
+
+
+@pytest.fixture(scope="module")  # Playwright holds the thread's event loop for as long as it lives.
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file in a browser of its own. The test fails on any script error, or any request but for it."""
+    contexts, complaints = [], []
+
+    def open_file(path, address="", *, before=None, **options):
+        contexts.append(browser.new_context(**{"viewport": {"width": 1366, "height": 768}, **options}))
+        contexts[-1].set_default_timeout(10_000)
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: complaints.append(error.stack))
+        page.on("console", lambda message: complaints.append(message.text))  # as when the policy blocks
+        page.on("request", lambda sent: sent.url.startswith(path.as_uri()) or complaints.append(sent.url))
+        if before:
+            page.add_init_script(before)
+        page.goto(path.as_uri() + address)
+        return page
+
+    yield open_file
+    for context in contexts:
+        context.close()
+    assert complaints == []
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def write(page, key, text):
+    """Types into the field that `key` leads to, and leaves it."""
+    press(page, key)
+    page.keyboard.insert_text(text)
+    press(page, "Escape")
+
+
+def export(page, path, name="Reviewer One"):
+    press(page, "e")
+    page.fill("#reviewer", name)
+    with page.expect_download() as download:
+        press(page, *(["Tab", "Tab"] if path.suffix == ".csv" else []), "Enter")
+    download.value.save_as(path)
+    page.wait_for_selector("#transfer", state="hidden")
+    return path
+
+
+def bring_in(page, path, name):
+    press(page, "e")
+    page.fill("#reviewer", name)
+    page.set_input_files("#import-file", path)
+    said = page.inner_text("#import-result:not(:empty)")
+    press(page, "Escape")
+    return said
+
+
+def find(page, words):
+    """Opens the first screen that the list's search gives."""
+    press(page, "/", "Control+a")
+    page.keyboard.insert_text(words)
+    press(page, "Enter")
+
+
+def titles(page):
+    return page.locator("#list .title").all_inner_texts()
+
+
+def payload(path):
+    return json.loads(path.read_text().split('id="data">')[1].split("</script>")[0])
+
+
+def report_of(project, *args):
+    project.run("--audit-report=report.html", *args)
+    return project.path / "report.html"
+
+
+def flawed(project):
+    """Three repeats. A is missed once and worded two ways, B has an extra issue, and D passes as clean."""
+    project.bars("name: overall, metric: pass_rate, at_least: 0.5", repeats=3)
+    project.write(
+        "gold/reference-rationales.csv",
+        "case_id,citation,kind,rationale\nA,REG-1,expected,It names the approver.\n"
+        "A,REG-12,known_wrong,Labels are beside the point.\n",
+    )
+    project.script(
+        {
+            "A/2": CLEAN | {"citations": ["REG-12"]},
+            "A/3": RIGHT["A"] | {"issues": ["Approval is nowhere required."]},
+            "B": RIGHT["B"] | {"issues": ["Records are lost.", EXTRA]},
+            "D": CLEAN,
+        }
+    )
+    return project
+
+
+def judged(project):
+    """A judge decides whether an issue describes A's finding. It says yes to the word "step" alone."""
+    manifest = (project.path / "gold/manifest.yaml").read_text()
+    project.write("gold/manifest.yaml", manifest.replace("{cost: 10}", "{cost: 10, judge: referee}"))
+    project.append("cases/systems.yaml", 'referee: {provider: python, callable: "referee:judge"}\n')
+    project.write(
+        "cases/referee.py",
+        'def judge(request):\n    return {"verdict": "step" in request.text, "reason": "THE JUDGE SPOKE"}\n',
+    )
+    return project
+
+
+def with_rival(project):
+    """A second system, which passes everything as clean."""
+    project.append("cases/systems.yaml", 'rival: {provider: python, callable: "rival:review"}\n')
+    project.write("cases/rival.py", f"def review(request):\n    return {CLEAN!r}\n")
+    return "--audit-system=scripted", "--audit-system=rival"
