@@ -125,5 +125,7 @@ def _csv_rows(path: Path) -> list[tuple[str, Any]]:
         }
         for name in cells.keys() & {"citations", "corrected_citations"}:
             cells[name] = [] if cells[name] == _NO_CITATIONS else cells[name].split("\n")
+        if "chance" in cells:  # At most 1, so a comma in it can only be a decimal one.
+            cells["chance"] = cells["chance"].replace(",", ".")
         rows.append((row.place, cells))
     return rows

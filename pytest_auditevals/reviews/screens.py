@@ -162,19 +162,27 @@ def _sample(stratum: list[Screen], least: int) -> None:
 
 
 def _queue(found: list[Screen]) -> list[Screen]:
-    """Disagreements, the most costly first, with the sampled passes spread evenly among them."""
-    disputed = sorted((each for each in found if each.disputed), key=_urgency)
-    passes = sorted((each for each in found if each.sampled and not each.disputed), key=lambda s: s.key)
-    places = [(rank / len(disputed), screen) for rank, screen in enumerate(disputed)]
-    places += [((rank + 1) / len(passes), screen) for rank, screen in enumerate(passes)]
-    queue = [screen for _, screen in sorted(places, key=lambda place: place[0])]
+    """A goldset at a time, so that the reader stays in one kind of work. The costliest miss opens it all."""
+    by_goldset = defaultdict(list)
+    for screen in sorted((each for each in found if each.sampled), key=_urgency):
+        by_goldset[screen.result.plan.goldset].append(screen)
+    queue = [screen for own in by_goldset.values() for screen in _mixed(own)]
     return queue + [each for each in found if not each.sampled]
 
 
-def _urgency(screen: Screen) -> tuple[float, bool, float, str, str]:
+def _mixed(ranked: list[Screen]) -> list[Screen]:
+    """The disagreements in their order, with a pass after every second one, or as far apart as they last."""
+    disputed = [each for each in ranked if each.disputed]
+    passes = sorted((each for each in ranked if not each.disputed), key=lambda screen: screen.key)
+    gap = max(2, len(disputed) / max(1, len(passes)))
+    places = [*enumerate(disputed, 1), *((rank * gap, each) for rank, each in enumerate(passes, 1))]
+    return [screen for _, screen in sorted(places, key=lambda place: place[0])]
+
+
+def _urgency(screen: Screen) -> tuple[bool, float, bool, float, str, str]:
     cost = screen.result.goldset.cost(screen.finding.failure_type) if screen.finding else 0
     share = len(screen.repeats) / len(screen.result.by_case[screen.case.id])
-    return -cost, screen.kind == "issue", -share, screen.case.id, screen.key
+    return not screen.disputed, -cost, screen.kind == "issue", -share, screen.case.id, screen.key
 
 
 def _blind_order(screen: Screen) -> tuple[str, str, str, bool, str]:

@@ -45,7 +45,7 @@ def visit(browser):
     yield open_file
     for context in contexts:
         context.close()
-    assert complaints == []
+    assert not complaints, complaints
 
 
 def press(page, *keys):

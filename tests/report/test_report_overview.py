@@ -67,7 +67,9 @@ def test_a_shut_gate_is_never_shown_as_a_pass(project, visit):
 def test_many_results_are_listed_and_all_of_them_print(project, visit):
     pytest.importorskip("duckdb")
     systems = with_rival(flawed(project))
-    project.write("scores.csv", "risk,fraud\n" + "".join(f"{n / 40},{int(n % 7 < n / 6)}\n" for n in range(40)))
+    project.write(
+        "scores.csv", "risk,fraud\n" + "".join(f"{n / 40},{int(n % 7 < n / 6)}\n" for n in range(40))
+    )
     project.write("score-bars.yaml", "bars:\n  - {name: ranks well, metric: auroc, at_least: 0.6}\n")
     project.tests(
         """
@@ -79,10 +81,11 @@ def test_many_results_are_listed_and_all_of_them_print(project, visit):
     )
     page = visit(report_of(project, *systems))
     assert page.locator(".result").evaluate_all("all => all.map(each => each.open)") == [False, True, False]
-    page.click("a:has-text('fraud scores')")
+    page.click("summary:has-text('fraud scores')")
     page.wait_for_selector("#result-3[open] .chart polyline", state="attached")
     assert "✓ Met ranks well (point all, seed worst) at least 0.6" in words(page, "#result-3")
-    page.click("#tab-review")
+    page.click("#result-2 >> text=Review only this result")
+    page.wait_for_selector("#place:has-text('1 of 4')")
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.locator(".grid:visible").count() == 2
@@ -96,7 +99,9 @@ def test_markup_in_any_field_stays_text(project, visit, auditevals):
         "gold/eval_verification.csv", f"{header}\n{cell},one,{cell},issues found,REG-1,{cell},,{cell},word\n"
     )
     project.write("gold/corpus.csv", f"passage_id,text,title,source\nREG-1,{cell},{cell},{cell}\n")
-    project.write("gold/reference-rationales.csv", f"case_id,citation,kind,rationale\n{cell},REG-1,expected,{cell}\n")
+    project.write(
+        "gold/reference-rationales.csv", f"case_id,citation,kind,rationale\n{cell},REG-1,expected,{cell}\n"
+    )
     project.write("gold/manifest.yaml", f"provenance: fixture\ncorpus: corpus.csv\nlabelled_by: '{MARKUP}'\n")
     links = "[a link](https://example.invalid) ![a picture](picture.png) <https://example.invalid>"
     project.write("gold/documents/one.md", f"# Title\n\n{MARKUP}\n\n{links}\n")

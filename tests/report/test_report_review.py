@@ -4,7 +4,19 @@ import csv
 import json
 
 import browsing
-from browsing import EXTRA, bring_in, export, find, flawed, judged, press, report_of, titles, with_rival, write
+from browsing import (
+    EXTRA,
+    bring_in,
+    export,
+    find,
+    flawed,
+    judged,
+    press,
+    report_of,
+    titles,
+    with_rival,
+    write,
+)
 from harness import RIGHT
 
 from pytest_auditevals.reviews.format import read_reviews
@@ -41,7 +53,11 @@ def test_the_whole_loop_by_keyboard_changes_the_score(project, visit, auditevals
     said = {each.case_id: each for each in read_reviews(file)}
     assert (said["A"].verdict, said["A"].comment) == ("model_wrong", "A real miss, 1 of 3.")
     assert (said["D"].verdict, said["D"].corrected_status) == ("key_wrong", "verified")
-    assert (said["B"].subject, said["B"].citations, said["B"].failure_type) == (EXTRA, ("REG-2",), "retention")
+    assert (said["B"].subject, said["B"].citations, said["B"].failure_type) == (
+        EXTRA,
+        ("REG-2",),
+        "retention",
+    )
 
     assert auditevals("review", "import", "latest", file).status == 0
     applied = auditevals("review", "apply", "latest", "--write")
@@ -197,7 +213,10 @@ def test_systems_sit_side_by_side_and_are_judged_apart(project, visit):
     page.wait_for_selector(".system:not(.other) h3:has-text('scripted')")
     press(page, "1")
     reviews = read_reviews(export(page, project.path / "reviews.json"))
-    assert {each.system: each.verdict for each in reviews} == {"rival": "model_wrong", "scripted": "model_right"}
+    assert {each.system: each.verdict for each in reviews} == {
+        "rival": "model_wrong",
+        "scripted": "model_right",
+    }
 
 
 def test_the_labelling_view_hides_the_judge_and_grades_it(project, visit, auditevals):

@@ -48,11 +48,11 @@ function answerBody(answer, row, screen) {
     );
   });
   const statusTone = key?.status ? (key.status === answer.status ? "good" : "bad") : "plain";
-  const citesInIssues = !answer.citations.length && citedBy(answer).size;
+  const citationsMatter = answer.citations.length || (row.result.hasCorpus && !citedBy(answer).size);
   return facts(
     ["Status", badge(statusTone, answer.status)],
     ["Issues", issues.length ? el(issues.length > 1 ? "ol.issues" : "ul.issues.single", issues) : el("span.muted", "none raised")],
-    !citesInIssues && ["Citations", citationChips(answer.citations, toneOf)],
+    citationsMatter && ["Citations", citationChips(answer.citations, toneOf)],
     answer.rationale && ["Reasoning", el("span.prose", answer.rationale)],
   );
 }

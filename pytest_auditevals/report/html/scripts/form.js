@@ -59,7 +59,7 @@ function corrections(screen) {
   const onchange = (event) => editDraft(screen, { drop_finding: event.target.checked });
   return [
     picker(screen, "corrected_status", "The status should be", status ? `as it is (${status})` : "as it is", result.statuses.filter((each) => each !== status)),
-    el("label", "The citations should be (with ; between)", el("input", { id: "corrected_citations", value, oninput })),
+    (result.hasCorpus || expected.length) && el("label", "The citations should be (with ; between)", el("input", { id: "corrected_citations", value, oninput })),
     screen.finding && el("label.check", el("input", { id: "drop_finding", type: "checkbox", checked: !!opinion.drop_finding, onchange }), "This finding should not be in the key"),
   ];
 }

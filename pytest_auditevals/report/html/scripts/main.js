@@ -1,4 +1,4 @@
-// Starting up, and showing what the address points at: #review/KEY, #label/KEY, or a part of the overview.
+// Starting up, and showing what the address points at: #review/KEY, #label/KEY, #review/of-RESULT, or the overview.
 
 function route() {
   const [name, key] = location.hash.slice(1).split("/");
@@ -13,17 +13,15 @@ function route() {
   }
   if (working) {
     const asked = BY_KEY.get(key);
-    if (key && !asked) announce("That link is to an item which is not in this report.");
+    const only = key?.startsWith("of-") && DATA.results[key.slice(3)];
+    if (key && !asked && !only) announce("That link is to an item which is not in this report.");
     const wanted = asked ? viewOf(asked) : name;
-    if (wanted !== view) enterView(wanted);
-    const resumed = current && viewOf(current) === view ? current : nextOpen(listed);
+    if (wanted !== view || only) enterView(wanted, only);
+    const resumed = current && !only && viewOf(current) === view ? current : listed.find((screen) => !isDone(screen));
     current = asked ?? resumed ?? listed[0] ?? screens[0];
     history.replaceState(null, "", linkTo(current));
     showScreen(current);
     if (![$("next"), $("previous")].includes(document.activeElement)) $("screen").focus();
-  } else if ($(name)?.matches("details")) {
-    $(name).open = true;
-    $(name).scrollIntoView();
   }
   showProgress();
 }

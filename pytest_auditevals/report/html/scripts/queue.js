@@ -59,7 +59,7 @@ function offerFilters() {
   offer($("filter"), Object.entries(FILTERS).filter(offered).map(([name, [text]]) => [name, text]));
 }
 
-function enterView(name) {
+function enterView(name, only) {
   view = name;
   $("filter").value = "queue";
   $("search").value = "";
@@ -72,6 +72,7 @@ function enterView(name) {
   };
   narrow($("filter-result"), "All goldsets and systems", [...new Set(VIEWS[view].map((screen) => screen.row.result))].map(resultName), String);
   narrow($("filter-type"), "All types of finding", VIEWS[view].map((screen) => screen.finding?.type), plain);
+  if (only) $("filter-result").value = resultName(only);
   applyFilters();
 }
 
