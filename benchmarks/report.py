@@ -18,9 +18,22 @@ from pathlib import Path
 
 REPEATS = 10
 CASES_PER_DOCUMENT = 10
-WORDS = (
-    "batch record quality unit approve sample label release retain operator check weigh clean sign".split()
-)
+WORDS = [
+    "batch",
+    "record",
+    "quality",
+    "unit",
+    "approve",
+    "sample",
+    "label",
+    "release",
+    "retain",
+    "operator",
+    "check",
+    "weigh",
+    "clean",
+    "sign",
+]
 SYSTEM = f"""\
 import random
 
@@ -41,7 +54,7 @@ def test_it(trial):
 WRITE = """\
 import time
 from pathlib import Path
-from pytest_auditevals.evidence.verify import open_run
+from pytest_auditevals.evidence.opening import open_run
 
 scored = open_run("latest")
 wall, cpu = time.perf_counter(), time.process_time()

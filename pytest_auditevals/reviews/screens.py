@@ -66,12 +66,11 @@ def screens(results: Iterable[Result], *, blind: bool = False) -> list[Screen]:
 
 def answer_hash(trials: list[Trial]) -> str:
     """Of what one case asked and the distinct answers that it got. No label or score goes into it."""
-    case, distinct = trials[0].case, sorted({said(trial.reply) for trial in trials})
+    case, distinct = trials[0].case, sorted({_said(trial.reply) for trial in trials})
     return _hash(_text_hash(case.text), case.question, *distinct)
 
 
-def said(reply: Reply) -> str:
-    """The same text for two replies if, and only if, a reviewer would read the same in them."""
+def _said(reply: Reply) -> str:
     if (answer := reply.answer) is None:
         return ascii((reply.state, reply.cause, reply.output))
     issues = [(issue.text, issue.citations, issue.position) for issue in answer.issues]

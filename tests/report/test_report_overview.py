@@ -200,6 +200,14 @@ def test_the_command_refuses_what_would_harm_the_record(project, auditevals):
     assert (refused.status, "replies.jsonl" in refused.err) == (2, True)
 
 
+def test_reviews_of_cases_that_did_not_run_stay_out_of_the_file(project, visit, auditevals):
+    page = visit(report_of(flawed(project)), "#review")
+    write(page, "c", "Quotes a label.")
+    auditevals("review", "import", "latest", export(page, project.path / "reviews.json"))
+    assert "Quotes a label." in report_of(project, "-k", "A-r1").read_text()
+    assert "Quotes a label." not in report_of(project, "-k", "B-r1").read_text()
+
+
 def test_damaged_reviews_cost_the_run_neither_report_nor_verdict(project):
     project.write("gold/reviews.jsonl", "<<<<<<< HEAD\n")
     assert "Earlier reviews are not shown" in report_of(project).read_text().split("<script")[0]

@@ -13,8 +13,15 @@ from pytest_auditevals.reviews.format import read_reviews
 from pytest_auditevals.reviews.screens import screens
 
 REVIEW = {
-    **{"reviewer": "Reviewer One", "time": "2026-03-02T10:00:00Z", "key": "k", "kind": "case"},
-    **{"goldset": "gold", "system": "scripted", "case_id": "0042", "answer_hash": "h", "verdict": "unsure"},
+    "reviewer": "Reviewer One",
+    "time": "2026-03-02T10:00:00Z",
+    "key": "k",
+    "kind": "case",
+    "goldset": "gold",
+    "system": "scripted",
+    "case_id": "0042",
+    "answer_hash": "h",
+    "verdict": "unsure",
 }
 
 

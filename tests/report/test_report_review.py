@@ -38,12 +38,12 @@ def test_the_whole_loop_by_keyboard_changes_the_score(project, visit, auditevals
     press(page, "2")
     write(page, "c", "A real miss, 1 of 3.")
     find(page, "annex")
-    press(page, "3", "Tab", "Tab", "v")  # The status should be "verified".
+    press(page, "3", "Tab", "v")  # The status should be "verified".
     press(page, "Escape")
     find(page, "calibrated")  # in the issue, and in the answer on its case's other screen
     if page.inner_text("#screen-title") != EXTRA:
         press(page, "ArrowRight")
-    press(page, "1", "Tab", "Tab", "Tab", "Tab", "r", "Escape")  # a new finding, of the type "retention"
+    press(page, "1", "Tab", "r", "Escape")  # a new finding, of the type "retention"
 
     page.on("dialog", lambda dialog: dialog.accept())
     page.reload()
@@ -107,12 +107,16 @@ def test_filters_search_and_links(project, visit):
     page.select_option("#filter", "open")
     assert len(titles(page)) == 3
     assert visit(report, link).inner_text("#screen-title") == EXTRA
+    page.fill("#search", f"file:///on/another/computer.html{link}")
+    assert page.inner_text("#screen-title") == EXTRA
 
 
 def test_the_document_is_searched_across_lines_and_keeps_its_numbers(project, visit):
     filler = "".join(f"Filler paragraph {n}.\n\n" for n in range(60))
-    text = f"# One\n\n3. The **quality**\n   unit signs.\n7. It’s done.\n\n{filler}Nobody approves a batch here.\n"
-    project.write("gold/documents/one.md", text + f"\n{filler}The quality unit again.\n")
+    text = f"# One\n\n3. The **quality**\n   unit signs.\n7. It’s done.\n\n{filler}"
+    project.write(
+        "gold/documents/one.md", f"{text}Nobody approves a batch here.\n\n{filler}The quality unit."
+    )
     page = visit(report_of(flawed(project)), "#review")
     assert page.inner_text(".closest") == "Nobody approves a batch here."
     assert page.locator("#document-text li").evaluate_all("all => all.map(li => li.value)") == [3, 7]

@@ -10,8 +10,8 @@ from pytest_auditevals.goldset.model import Case, Finding, Goldset, Passage
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.report.html.documents import shown_document
 from pytest_auditevals.reviews.format import FORMAT, Review
-from pytest_auditevals.reviews.screens import Screen, answer_hash, differs_from_key, said, screens
-from pytest_auditevals.reviews.store import stored_reviews
+from pytest_auditevals.reviews.screens import Screen, differs_from_key, screens
+from pytest_auditevals.reviews.store import latest, stored_reviews
 from pytest_auditevals.scoring.checks import rules_in_words, why_missed
 from pytest_auditevals.systems.reply import Reply
 
@@ -32,6 +32,8 @@ def review_payload(run: Run, results: list[Result], blind: bool) -> Data:
     """In a blind payload nothing depends on the labels, not even the order of the cases."""
     texts, passages, cases = _Numbered[str](), _Numbered[Passage](), _Numbered[tuple[str, str]]()
     case_data, rows, row_numbers = list[Data](), list[Data](), dict[tuple[int, str], int]()
+    queue = screens(results, blind=blind)
+    hashes = {(id(each.result), each.case.id): each.answer_hash for each in queue if not each.question}
     for number, result in enumerate(results):
         for case_id in sorted(result.by_case) if blind else result.by_case:
             trials = result.by_case[case_id]
@@ -44,8 +46,8 @@ def review_payload(run: Run, results: list[Result], blind: bool) -> Data:
                 if cited in known:
                     case_data[at]["passages"][cited] = passages[known[cited]]
             row_numbers[id(result), case_id] = len(rows)
-            answers = _answers(trials, blind)
-            rows.append({"result": number, "case": at, "hash": answer_hash(trials), "answers": answers})
+            shown = hashes[id(result), case_id]
+            rows.append({"result": number, "case": at, "hash": shown, "answers": _answers(trials, blind)})
     reviews, problems = ([], []) if blind else _stored(run, results)
     return {
         "format": FORMAT,
@@ -59,7 +61,7 @@ def review_payload(run: Run, results: list[Result], blind: bool) -> Data:
         "rows": rows,
         "screens": [
             _screen(screen, row_numbers[id(screen.result), screen.case.id])
-            for screen in screens(results, blind=blind)
+            for screen in queue
             if screen.sampled or screen.kind != "question"  # The rest are all ones that the judge passed.
         ],
         "reviews": reviews,
@@ -127,12 +129,10 @@ def _passages_in_play(trials: list[Trial], blind: bool) -> Iterable[str]:
 
 def _answers(trials: list[Trial], blind: bool) -> list[Data]:
     """Each distinct answer once, with the repeats that gave it."""
-    distinct: dict[Hashable, Data] = {}
+    distinct: dict[str, Data] = {}
     for trial in trials:
-        marks = {} if blind else _marks(trial)
-        if (same := (said(trial.reply), repr(marks))) not in distinct:
-            distinct[same] = {"repeats": [], **_reply(trial.reply), **marks}
-        distinct[same]["repeats"].append(trial.repeat)
+        answer = _reply(trial.reply) if blind else _reply(trial.reply) | _marks(trial)
+        distinct.setdefault(repr(answer), answer).setdefault("repeats", []).append(trial.repeat)
     return list(distinct.values())
 
 
@@ -151,14 +151,10 @@ def _reply(reply: Reply) -> Data:
         }
     data = {} if reply.state == "ok" else {"unusable": reply.cause}
     if reply.output is not None:
-        text = output_text(reply)
+        output = reply.output
+        text = output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False)
         data["output"] = text if len(text) <= _OUTPUT_SHOWN else f"{text[:_OUTPUT_SHOWN]}… (cut short here)"
     return data
-
-
-def output_text(reply: Reply) -> str:
-    output = reply.output
-    return output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False)
 
 
 def _marks(trial: Trial) -> Data:
@@ -193,12 +189,13 @@ def _screen(screen: Screen, row: int) -> list[Any]:
 
 def _stored(run: Run, results: list[Result]) -> tuple[list[Data], list[str]]:
     """The reviews kept beside the goldsets. If they cannot be read, the run still gets its report."""
+    # Only of the cases that ran: a review quotes labels, and those of another split may be held out.
+    ran = {(result.plan.goldset, case_id) for result in results for case_id in result.by_case}
     reviews, problems = list[Data](), []
     for folder in dict.fromkeys(filter(None, (run.goldset_folder(result.plan) for result in results))):
         try:
-            reviews += [
-                each.model_dump(mode="json", exclude_defaults=True) for each in stored_reviews(folder)
-            ]
+            kept = [each for each in latest(stored_reviews(folder)) if (each.goldset, each.case_id) in ran]
+            reviews += [each.model_dump(mode="json", exclude_defaults=True) for each in kept]
         except InputError as error:
             problems.append(f"Earlier reviews are not shown: {error}")
     return reviews, problems

@@ -16,8 +16,8 @@ function answerKey(theCase, current) {
     "section.card.key",
     el("h3", "The answer key expects"),
     facts(
-      status && ["Status", el("strong", status)],
-      expected.length && ["Citations", citationChips(expected)],
+      status && ["Status", el("strong", status), expected.length && [el("span.muted", ", citing "), citationChips(expected)]],
+      !status && expected.length && ["Citations", citationChips(expected)],
       !findings.length && ["Findings", el("span.muted", "none")],
       current && ["Found if", el("span.muted.small", `an issue ${current.rules}`, current.byCitation && ". By citation: its wording is not checked.")],
       others.length && [current ? "Also" : "Findings", current || others.length > 3 ? folded(count(others.length, current ? "other finding" : "finding"), list) : list()],
@@ -89,7 +89,7 @@ function systemCard(row, screen) {
   const several = row.case.rows.length > 1;
   return el(
     own ? "section.card.system" : "section.card.system.other",
-    el("h3", several ? [row.result.system, own ? " said (you are judging this one)" : " said"] : "The model said", twin && el("a", { href: linkTo(twin) }, "Judge this one")),
+    el("h3", several ? `${row.result.system} said` : "The model said", several && own && el("span.pointer", "You are judging this"), twin && el("a", { href: linkTo(twin) }, "Judge this one")),
     groups.map(([, answers], place) => {
       const [rank, tone, words] = bearing(answers[0], screen);
       const [first, ...rest] = answers.toSorted((a, b) => b.repeats.length - a.repeats.length);

@@ -15,7 +15,7 @@ for (const row of DATA.rows) {
 const SCREENS = DATA.screens.map(([key, kind, at, subject, repeats, disputed, chance, sampled]) => {
   const row = DATA.rows[at];
   const screen = { key, kind, row, repeats, chance, disputed: !!disputed, sampled: !!sampled };
-  const finding = (id) => row.case.key.findings.find((each) => each.id === id);
+  const finding = (id) => (row.case.findings ??= groupBy(row.case.key.findings, (each) => each.id)).get(id)[0];
   if (kind === "finding") screen.finding = finding(subject);
   if (kind === "issue") screen.issue = subject;
   if (kind === "question") {

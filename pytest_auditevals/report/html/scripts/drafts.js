@@ -88,6 +88,7 @@ const isDone = (screen) => !!rulingOf(opinionOn(screen));
 
 function inDisagreement(screen) {
   const others = earlierOn(screen).filter((each) => !isStale(each, screen) && !sameName(each.reviewer, reviewer));
-  const rulings = [...others, opinionOn(screen)].map(rulingOf);
-  return new Set(rulings.filter((ruling) => ruling && ruling !== "unsure")).size > 1;
+  const sure = [...others, opinionOn(screen)].filter((each) => (rulingOf(each) ?? "unsure") !== "unsure");
+  const correction = (each) => [each.corrected_status || "", each.corrected_citations?.toSorted(), !!each.drop_finding];
+  return new Set(sure.map((each) => JSON.stringify(each.verdict === "key_wrong" ? correction(each) : rulingOf(each)))).size > 1;
 }

@@ -66,12 +66,13 @@ function corrections(screen) {
 
 function proposal(screen) {
   const types = screen.row.result.failureTypes;
-  return types.length && picker(screen, "failure_type", "It will be proposed as a new finding. Of which type?", "not sure", types);
+  return types.length && picker(screen, "failure_type", "To be added to the key, it needs a type. Which fits?", "choose one", types);
 }
 
 function showForm(screen) {
   const [question, choices] = choicesFor(screen);
-  $("asked").textContent = question;
+  const several = !screen.question && screen.row.case.rows.length > 1;
+  $("asked").textContent = several ? `${screen.row.result.system}: ${question}` : question;
   fill(
     $("choices"),
     Object.entries(choices).map(([value, meaning], index) =>

@@ -19,10 +19,10 @@ const ON_A_SCREEN = {
   ...Object.fromEntries([1, 2, 3, 4].map((digit) => [digit, () => pressChoice(digit - 1)])),
 };
 
-/** The focus follows, so that Tab leads on to the correction. */
 function pressChoice(index) {
-  $("choices").children[index]?.focus();
   $("choices").children[index]?.click();
+  // Where the verdict asks for more, Tab leads straight to it. Otherwise the arrows go on scrolling the screen.
+  $($("follow-up").firstChild ? "follow-up" : "screen").focus();
 }
 
 function onKey(event) {

@@ -83,6 +83,7 @@ function listItem(screen, place) {
     ruling ? "a.done" : "a",
     { href: linkTo(screen), "aria-current": screen === current && "true", tabindex: screen === current ? 0 : -1 },
     el("span.line", el("span.muted", `${place + 1}. ${screen.row.case.id}`), !screen.question && badge(...standing(screen))),
+    !screen.question && screen.row.case.rows.length > 1 && el("strong", screen.row.result.system),
     el("span.title", titleOf(screen).slice(0, 160)),
     ruling && el("span.ruling", `☑ You: ${RULINGS[ruling]}`),
     before && el("span.muted", "Reviewed earlier"),
@@ -173,6 +174,12 @@ function describeQueue() {
 function setUpQueue() {
   $("queue-size")?.append(describeQueue());
   const refilter = () => {
+    // A colleague's link has the path of their own copy, so it is pasted here and not opened.
+    const linked = BY_KEY.get($("search").value.trim().split("/").at(-1));
+    if (linked) {
+      enterView(viewOf(linked));
+      return goTo(linked);
+    }
     applyFilters();
     if (listed.length && !listed.includes(current)) {
       history.replaceState(null, "", linkTo(listed[0]));

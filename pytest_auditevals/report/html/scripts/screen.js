@@ -14,7 +14,7 @@ function answerScreen(screen) {
     DATA.results.length > 1 && [row.result.goldset, row.result.system],
   ];
   return [
-    el("p.eyebrow", INTRODUCTIONS[kind]),
+    el("p.eyebrow", INTRODUCTIONS[kind], el("button", { type: "button", onclick: copyLink }, "Copy link")),
     el("h2.prose", { id: "screen-title" }, titleOf(screen)),
     el("p.about", badge(...standing(screen)), el("span.muted", about.flat().filter(Boolean).join(" · "))),
     kind !== "case" && row.case.question && el("p.question", el("strong", "The model was asked: "), row.case.question),
@@ -24,6 +24,26 @@ function answerScreen(screen) {
     passageCards(row, row.answers, finding?.citations ?? citationsOf(screen)),
     otherScreens(screen),
   ];
+}
+
+function copyLink() {
+  const how = "Whoever has this report can paste it into the search box above the list.";
+  navigator.clipboard.writeText(linkTo(current)).then(
+    () => announce(`Link copied. ${how}`),
+    () => announce(`Copy this page’s address. ${how}`),
+  );
+}
+
+/** Many browsers show no scroll bar, and the passages must not go unseen. */
+function moreBelow() {
+  const pane = $("screen");
+  const onclick = () => pane.scrollBy({ top: 0.8 * pane.clientHeight, behavior: "smooth" });
+  const button = el("button", { id: "more-below", type: "button", tabindex: -1, onclick }, "More below ↓");
+  pane.append(button);
+  pane.onscroll = () => {
+    button.style.visibility = pane.scrollHeight - pane.scrollTop - pane.clientHeight > 40 ? "visible" : "hidden";
+  };
+  pane.onscroll();
 }
 
 function otherScreens(screen) {
@@ -93,5 +113,6 @@ function showScreen(screen) {
   fill($("screen"), screen.question ? questionScreen(screen) : answerScreen(screen));
   $("screen").scrollTop = 0;
   showForm(screen);
+  moreBelow();
   showDocument(screen.row.case, `${titleOf(screen)} ${screen.row.case.question}`);
 }

@@ -44,14 +44,16 @@ function csvCell(name, value) {
 
 function asCsv(reviews) {
   const columns = ["format", ...DATA.columns];
-  const rows = reviews.map((review) => columns.map((name) => csvCell(name, review[name] ?? (name === "format" ? DATA.format : null))));
+  const rows = reviews.map((review) => [DATA.format, ...DATA.columns.map((name) => csvCell(name, review[name]))]);
   // The byte-order mark tells Excel that this is UTF-8.
   return `\ufeff${[columns, ...rows].map((cells) => cells.join(",")).join("\r\n")}\r\n`;
 }
 
 function exportReviews(form) {
   const reviewed = SCREENS.filter((screen) => drafts.has(screen.key));
-  const reviews = reviewed.map((screen) => asReview(screen, drafts.get(screen.key)));
+  // A model's words can hold control characters, and a file with them is not taken for text.
+  const readable = (_, value) => (typeof value === "string" ? value.replace(/[^\P{Cc}\t\r\n]|\p{Cs}/gu, " ") : value);
+  const reviews = JSON.parse(JSON.stringify(reviewed.map((screen) => asReview(screen, drafts.get(screen.key))), readable));
   const text = form === "csv" ? asCsv(reviews) : JSON.stringify({ format: DATA.format, reviews }, null, 1);
   const name = `reviews-${DATA.run}-${reviewer.replace(/[^\p{L}\p{N}]+/gu, "-")}.${form}`;
   const link = el("a", { href: URL.createObjectURL(new Blob([text])), download: name });
@@ -97,7 +99,7 @@ function importReviews(reviews) {
 function openTransfer() {
   $("reviewer").value = reviewer;
   $("transfer-count").textContent = drafts.size
-    ? `You have reviewed ${count(drafts.size, "item")}. The file holds all of them, so you can export as often as you like.`
+    ? `You have reviewed ${count(drafts.size, "item")}. The file holds all your work so far, so export as often as you like.`
     : "You have not reviewed anything in this report yet.";
   $("export-json").disabled = $("export-csv").disabled = !drafts.size;
   $("import-result").textContent = "";
