@@ -28,6 +28,7 @@ def test_make(project, standin, auditevals):  # noqa: F811
     """Run as a test, for the sake of the fixtures."""
     from pytest_auditevals.evidence.opening import open_run
     from pytest_auditevals.record.header import FORMAT
+    from pytest_auditevals.record.run import Run
     from pytest_auditevals.reviews.format import Review, ReviewFile
     from pytest_auditevals.reviews.screens import screens
 
@@ -49,6 +50,9 @@ def test_make(project, standin, auditevals):  # noqa: F811
     project.tests(TEST.replace('"scripted"', '["scripted", "model"]') + SCORES)
     project.bars("metric: pass_rate, at_least: 0.7")
     assert project.run("--audit-run-dir=run").verdict == "pass"
+    # No release reads a report back, and this one would be a copy of the page's own code.
+    project.write("run/report.html", "Left out of this fixture.\n")
+    Run(project.path / "run").seal()
     assert auditevals("export", "run", "--system=model", "-o", "export.json").status == 0
     assert auditevals("lock", "run").status == 0
 

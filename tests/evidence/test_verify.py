@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from harness import CLEAN, RIGHT
+from harness import CLEAN, MANIFEST, RIGHT
 
 from pytest_auditevals.evidence.opening import Scored
 from pytest_auditevals.record.run import Run
@@ -67,3 +67,21 @@ def test_a_new_seal_does_not_hide_an_edit(project, auditevals):
     follows, sealed = auditevals("verify", "copy", "--seal", seal, "--json").json["problems"]
     assert follows == "replies.jsonl does not follow from attempts.jsonl for gold / scripted: A repeat 1"
     assert "not the one given" in sealed
+
+
+def test_a_judgement_must_be_the_one_that_the_judge_gave(project, auditevals):
+    project.write("gold/manifest.yaml", MANIFEST.replace("{cost: 10}", "{judge: strict}"))
+    project.append("cases/systems.yaml", 'strict: {provider: python, callable: "strict:judge"}\n')
+    project.write(
+        "cases/strict.py", 'def judge(request):\n    return {"verdict": False, "rationale": "No."}\n'
+    )
+    project.run("--repeats=2", "--audit-run-dir=run")
+    assert auditevals("verify", "run").status == 0
+    folder = copy(project)
+    lines = [json.loads(line) for line in (folder / "replies.jsonl").read_text().splitlines()]
+    for line in lines:
+        line["judgements"] = dict.fromkeys(line.get("judgements", ()), True)
+    project.write("copy/replies.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+    close_run(*Scored.of(Run(folder)), json_copy=None, report_copy=None)
+    printed = auditevals("verify", "copy")
+    assert (printed.status, "gold / scripted: A repeat 1, A repeat 2" in printed.out) == (1, True)
