@@ -130,7 +130,7 @@ def main():
         try:
             url = server.stdout.readline().strip()
             for tool, python in pythons.items():
-                measure(tool, python, url, 20, 0, [])  # So that no timed run compiles bytecode.
+                measure(tool, python, url, 100, 0, [])  # So that no timed run compiles bytecode.
             for work in options.work:
                 calls, latency, args, others = WORK[work]
                 for tool in (OURS, *(tool for tool in others if tool in pythons)):
