@@ -58,6 +58,8 @@ class Figures:
         for result in summary["results"] if summary else ():
             for data in (*result["metrics"], *result["bars"], *_others(result)):
                 self._by_metric.setdefault(_plain(data["metric"]), []).append(Measurement(result, data))
+        rates = (m for each in self._by_metric.values() for m in each if m.result["kind"] == "goldset")
+        self._slices = {value for m in rates if "split" not in m.data.get("where", {}) for value in m.slice}
         # The longest first, so that "citation recall" is not read as "recall".
         names = "|".join(
             re.escape(n).replace(r"\ ", "[ -]") for n in sorted(self._by_metric, key=len, reverse=True)
@@ -90,10 +92,13 @@ class Figures:
                     found = [m for m in found if m.result.get(key) in names]
                     break
         found = [m for m in found if all(_mentions(words, value) for value in m.slice)]
+        # The words may name a slice that only other metrics have. The overall figure is not that one.
+        if any(_mentions(words, value) for value in self._slices):
+            found = [m for m in found if m.slice]
         narrowest = max((len(m.slice) for m in found), default=0)
         stated = [(m, _stated(m.data, claim, words)) for m in found if len(m.slice) == narrowest]
         if not (known := {m.title: numbers for m, numbers in stated if numbers}):
-            return f"the run has no such figure of {metric}."
+            return f"the run has no such figure of {metric}. If other words mislead, add <!-- {metric} -->."
         if wrong := {name: numbers for name, numbers in known.items() if not _agrees(claim, numbers)}:
             said = some((f"{name} is {_shown(claim, numbers)}" for name, numbers in wrong.items()), 3)
             return f"{said}." + (" Say which is meant in a comment." if len(known) > 1 else "")

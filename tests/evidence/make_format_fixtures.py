@@ -15,7 +15,7 @@ TESTS = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(TESTS))
 
 from harness import CLEAN, RIGHT, TEST  # noqa: E402
-from standin import Says, Status, standin  # noqa: E402, F401
+from standin import Says, Status  # noqa: E402
 
 SCORES = """
 @pytest.mark.scored(bars="alert-bars.yaml", name="alerts")
@@ -24,7 +24,7 @@ def test_alerts(scored):
 """
 
 
-def test_make(project, standin, auditevals):  # noqa: F811
+def test_make(project, standin, auditevals):
     """Run as a test, for the sake of the fixtures."""
     from pytest_auditevals.evidence.opening import open_run
     from pytest_auditevals.record.header import FORMAT

@@ -24,6 +24,7 @@ UNBACKED = [
     "Recall is 1.0.",
     "Citation recall is 83.3%.",
     "Recall on minor findings is 83.3%.",
+    "The pass rate on critical cases is 91.7%.",
     "Recall is 83.3% and precision is 83.3%.",
     "Recall is good. We find 83.3% of them.",
     "Recall rose by 3 points.",
