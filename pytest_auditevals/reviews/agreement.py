@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,8 +59,8 @@ def table_agreement(
             # A judge that gave no reply has not agreed.
             _label(row[judge]) or "(blank)",
             _weight(row, chance, problems),
-            row[group] or row.place,
-            row[per or "failure_type"],
+            fold(row[group]) or row.place,
+            fold(row[per or "failure_type"]),
             row.place,
         )
         for row in table.rows
@@ -90,10 +91,9 @@ def _weight(row: Row, column: str, problems: list[str]) -> float:
         return 1.0
     # A chance is at most 1, so a comma in it can only be a decimal one.
     typed = row[column].replace(",", ".")
-    number = parse_number(typed.removesuffix("%").strip())
-    chance = float(number or 0) / (100 if typed.endswith("%") else 1)
-    if 0 < chance <= 1:
-        return 1 / chance
+    with suppress(ValueError):
+        if 0 < (chance := float(typed.removesuffix("%")) / (100 if typed.endswith("%") else 1)) <= 1:
+            return 1 / chance
     problems.append(f"{row.place}: {column} is {row[column]!r}. Give a chance above 0 and at most 1.")
     return 1.0
 

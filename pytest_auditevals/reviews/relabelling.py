@@ -15,7 +15,7 @@ from pytest_auditevals.reviews.proposals import Proposal, is_accepted
 from pytest_auditevals.scoring.matching import match
 
 _NEW = "the new row"
-_SHORTHAND = ("planted_issue", "failure_type", "keywords")
+_SHORTHAND = ("planted_issue", "failure_type", "severity", "keywords")
 
 
 @dataclass(frozen=True)

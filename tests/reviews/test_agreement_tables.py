@@ -56,6 +56,12 @@ def test_rows_of_one_group_are_not_independent(agreement):
     assert found["kappa"] is None
 
 
+def test_cells_are_read_as_spreadsheets_write_them(agreement):
+    table = "human;judge;p;failure_type\nMiss;miss;0,5;Gap\nmiss;hit;5E-01;gap\nmiss;HIT;50%;GAP\n"
+    found = agreement(table, "--chance", "p", "--json").json
+    assert (found["agreement"], list(found["failure_types"])) == (pytest.approx(1 / 3), ["gap"])
+
+
 def test_a_blank_judge_is_wrong_and_a_blank_human_is_counted_apart(agreement):
     found = agreement("id,human,judge\na,1,1.0\nb,0,\nc,,1\nd,0,0\n", "--json").json
     assert (found["rows"], found["unlabelled"], found["positive"]) == (3, 1, "1")
