@@ -200,6 +200,11 @@ def _label_notes(goldset: Goldset) -> Iterator[str]:
             and case.expected_status not in ("", manifest.clean, manifest.abstain)
             and not case.findings
         ],
+        "name a failure_type that their rows in findings.csv, which replace it, do not have": [
+            case.id
+            for case in cases
+            if case.failure_type and case.failure_type not in [f.failure_type for f in case.findings]
+        ],
         "are expected to be clean, yet have a finding": [
             case.id for case in cases if case.expected_status == manifest.clean and case.findings
         ],

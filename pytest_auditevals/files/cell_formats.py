@@ -85,7 +85,7 @@ def _number(number: Decimal, format: str) -> str:
         out[i] = digit
     # A red 5 is a minus 5, and text has no colour.
     unmarked = index == 1 and not {"-", "("} & set("".join(out))
-    return ("-" if unmarked else sign) + "".join(out)
+    return ("-" if unmarked else sign if scaled else "") + "".join(out)
 
 
 def _moment(value: dt.date | dt.time) -> dt.datetime:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_auditevals.errors import InputError, missing_extra, refuse, some
 from pytest_auditevals.files.archive import parsing
-from pytest_auditevals.files.limits import MAX_FILE_BYTES, MAX_PAGES
+from pytest_auditevals.files.limits import MAX_FILE_BYTES, MAX_PAGE_BYTES, MAX_PAGES
 from pytest_auditevals.files.text import read_bytes, shown
 
 _STAMP = 150  # characters: a scan may carry a page number or a "controlled copy" line as real text
@@ -30,6 +30,10 @@ def read_pdf(path: Path, picture_pages: Collection[int]) -> str:
             raise InputError(f"{file}: has more than {MAX_PAGES:,} pages. Split it.")
         for number, page in enumerate(pages, 1):
             complaints.clear()
+            if (contents := page.get_contents()) is not None and len(contents.get_data()) > MAX_PAGE_BYTES:
+                raise InputError(
+                    f"{file}: page {number} unpacks to more than {MAX_PAGE_BYTES // 10**6} MB. Simplify it."
+                )
             text, is_scan = _read_page(page)
             if any(not text or each.name == "pypdf.filters" for each in complaints):
                 damaged.append(str(number))

@@ -96,6 +96,7 @@ def read_settings(path: Path, typed_under: str | None = None) -> SettingsFile:
     text = re.sub(r"(?m)(?<![ \t])[ \t]+$", lambda found: found[0].replace("\t", " "), text)
     builder = _Builder(file, typed_under)
     try:
+        builder.check_size(text)
         root = yaml.compose(text, yaml.SafeLoader)
         return SettingsFile(file, (builder.build(root, ()) if root else None) or {}, builder.lines)
     except yaml.MarkedYAMLError as error:
@@ -106,8 +107,6 @@ def read_settings(path: Path, typed_under: str | None = None) -> SettingsFile:
         raise InputError(
             f"{file}: holds a character that YAML does not allow. Save it as plain text."
         ) from None
-    except RecursionError:
-        raise InputError(f"{file}: nested more than {MAX_YAML_DEPTH} deep. Flatten it.") from None
 
 
 class _Builder:
@@ -117,15 +116,22 @@ class _Builder:
         self.lines: dict[tuple[Key, ...], int] = {}
         self._file, self._typed_under, self._count = file, typed_under, 0
 
-    def _error(self, node: yaml.Node, text: str) -> InputError:
+    def _error(self, node: Any, text: str) -> InputError:
         return InputError(f"{self._file}:{node.start_mark.line + 1}: {text}")
 
-    def _visit(self, node: yaml.Node, depth: int) -> None:
+    def check_size(self, text: str) -> None:
+        """Stop at the limit, before the whole file is parsed."""
+        depth = 0
+        for event in yaml.parse(text, yaml.SafeLoader):
+            if isinstance(event, yaml.NodeEvent):
+                self._visit(event, depth)
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        self._count = 0
+
+    def _visit(self, node: yaml.Node | yaml.Event, depth: int) -> None:
         self._count += 1
         if self._count > MAX_YAML_VALUES:
-            raise self._error(
-                node, f"the file holds more than {MAX_YAML_VALUES:,} values. Check its aliases."
-            )
+            raise self._error(node, f"the file holds more than {MAX_YAML_VALUES:,} values. Split it.")
         if depth > MAX_YAML_DEPTH:
             raise self._error(node, f"nested more than {MAX_YAML_DEPTH} deep. Flatten it.")
 

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from pytest_auditevals.errors import InputError, nearest, refuse, some
-from pytest_auditevals.files.cell_formats import Shown
+from pytest_auditevals.files.cell_formats import Shown, plain
 from pytest_auditevals.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_FILE_BYTES, MAX_LINES, MAX_ROWS
 from pytest_auditevals.files.text import read_text, shown
 from pytest_auditevals.files.workbook import Workbook, is_workbook
@@ -55,12 +55,14 @@ def read_table(
     rename: Mapping[str, str] | None = None,
     *,
     optional: Collection[str] = (),
+    by_value: Collection[str] = (),
 ) -> Table:
     """Read the table whose header holds the `required` columns. `rename` maps our names to the file's.
 
-    Of a workbook, that is the one tab with such a header.
+    Of a workbook, that is the one tab with such a header. Its cells are as they are shown, but for the
+    columns `by_value`, whose numbers and dates come without their formatting.
     """
-    reader = TableReader(required, optional, rename)
+    reader = TableReader(required, optional, rename, by_value)
     if not is_workbook(path):
         return reader.from_csv(path)
     book = Workbook(path)
@@ -80,9 +82,10 @@ class TableReader:
         required: Collection[str],
         optional: Collection[str] = (),
         rename: Mapping[str, str] | None = None,
+        by_value: Collection[str] = (),
     ) -> None:
         self._required, self._known = list(required), {*required, *optional}
-        self._rename = rename or {}
+        self._rename, self._by_value = rename or {}, by_value
         self._ours = {column_name(theirs): name for name, theirs in self._rename.items()}
 
     def from_csv(self, path: Path) -> Table:
@@ -184,6 +187,8 @@ class TableReader:
             else:
                 named = dict(zip(header, cells, strict=False))
                 named.pop("", None)
+                if not table.delimiter:
+                    named = {k: plain(v) if k in self._by_value else str(v) for k, v in named.items()}
                 table.rows.append(Row(place, named, line))
 
 

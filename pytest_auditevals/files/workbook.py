@@ -52,6 +52,16 @@ class Workbook:
     def _formulas(self) -> Any:
         return self._open(data_only=False)
 
+    @cached_property
+    def _never_calculated(self) -> bool:
+        return bool(re.search(rb'fullCalcOnLoad="(1|true)"', self._values._archive.read("xl/workbook.xml")))
+
+    def _lacks_result(self, cell: Any) -> bool:
+        """Scripts that write formulas leave no result, or a 0. The empty text has the type "str"."""
+        return bool(
+            cell.data_type == "n" and (cell.value is None or (not cell.value and self._never_calculated))
+        )
+
     def name(self, tab: str) -> str:
         return f"{shown(self.path)}[{tab}]"
 
@@ -80,8 +90,7 @@ class Workbook:
                 )
             cells = ["" if cell.value is None else _text(cell) for cell in row]
             for cell, typed in zip(row, next(formulas) if formulas else (), strict=False):
-                # A formula whose result is the empty text has the type "str".
-                if typed.data_type == "f" and cell.value is None and cell.data_type == "n":
+                if typed.data_type == "f" and self._lacks_result(cell):
                     problems.append(
                         f"{self.name(tab)}:{number}: the formula in {typed.coordinate} has no saved result. "
                         "Open the workbook in a spreadsheet program, and save it."

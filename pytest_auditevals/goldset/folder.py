@@ -66,12 +66,15 @@ class Folder:
             return None
         columns, book = COLUMNS[name], (self._test_sources if test else self._sources).book
         rename = self.manifest.renamed(columns.all)
+        by_value = ["amount", "before", *([later.tag] if (later := self.manifest.out_of_time) else [])]
         try:
             self._check_one_name_each(rename)
             if book and source.tab:
-                table = TableReader(*columns, rename).from_tab(book, source.tab)
+                table = TableReader(*columns, rename, by_value).from_tab(book, source.tab)
             else:
-                table = read_table(source.path, columns.required, rename, optional=columns.optional)
+                table = read_table(
+                    source.path, columns.required, rename, optional=columns.optional, by_value=by_value
+                )
         except InputError as error:
             self.problems += error.problems
             self._headers.update(rename)

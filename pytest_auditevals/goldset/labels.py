@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Any
 
 from pytest_auditevals.errors import nearest
-from pytest_auditevals.files.cell_formats import plain
 from pytest_auditevals.files.hashing import hash_data
 from pytest_auditevals.files.tables import Row, column_name
 from pytest_auditevals.goldset import cells
@@ -173,7 +172,7 @@ class Labels:
         return tuple(findings[id] for id in sorted(findings))
 
     def _finding(self, row: Row, citations: list[str]) -> Finding:
-        failure_type, amount = self._failure_type(row), cells.parse_number(plain(row["amount"]))
+        failure_type, amount = self._failure_type(row), cells.parse_number(row["amount"])
         declared = self._manifest.failure_types.get(failure_type) or FailureType()
         if row["amount"] and amount is None:
             self._problems.at(row, f"amount {row['amount']!r} is not a plain number. Write it like 1250.5.")

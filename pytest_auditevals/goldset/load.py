@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_auditevals.errors import InputError, refuse, some
-from pytest_auditevals.files.cell_formats import plain
 from pytest_auditevals.files.tables import Row
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.goldset import cells
@@ -195,9 +194,6 @@ class _Loader:
     def _case(self, row: Row, group: str, label_rows: tuple[list[Row], list[Row]] | None) -> Case:
         files, text = self._text(row)
         known = None if self.passages is None or not text else self.corpus.passages(files)
-        tags = cells.tags(row, COLUMNS[CASES].all)
-        if (declared := self.manifest.out_of_time) and declared.tag in tags:
-            tags[declared.tag] = plain(tags[declared.tag])
         return Case(
             id=row["case_id"],
             text=text,
@@ -206,7 +202,7 @@ class _Loader:
             question=row["question"],
             group=group,
             split=self.labels.choice(row, "split", SPLITS),
-            tags=tags,
+            tags=cells.tags(row, COLUMNS[CASES].all),
             **(self.labels.read(row, *label_rows, known) if label_rows else {}),
         )
 

@@ -56,12 +56,14 @@ def test_weak_labels_and_unread_files_are_pointed_out(gold, auditevals):
     gold.edit(CASES, "critical,approval", ",")
     gold.edit(CASES, "incomplete", "issues found")
     gold.write("documents/five.md", "Text.")
+    gold.edit("findings.csv", "B,retention", "B,other")
     gold.write("issues.csv", "case_id\n")
     notes = "\n".join(auditevals("check", "gold", "--json").json["notes"])
     for expected in [
         "A have a finding that any",
         "A have a finding with no severity",
         "D are not clean",
+        "B name a failure_type",
         "five.md",
         "issues.csv",
     ]:

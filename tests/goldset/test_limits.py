@@ -19,9 +19,9 @@ from pytest_auditevals.files.tables import read_table
 resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for path in map(pathlib.Path, sys.argv[1:]):
-    read = {".yaml": read_settings, ".docx": read_document}.get(path.suffix, lambda p: read_table(p, ["id"]))
+    read = {".yaml": read_settings, ".docx": read_document, ".pdf": read_document}
     try:
-        print("read", read(path) and path)
+        print("read", read.get(path.suffix, lambda p: read_table(p, ["id"]))(path) and path)
     except InputError as error:
         print(error)
 """
@@ -43,14 +43,16 @@ def test_oversized_files_are_refused_under_a_cap_on_memory_and_time(gold, monkey
         "huge.csv": (None, "larger than 200 MB"),
         "packed.xlsx": (None, "unpacks to more than 100 MB"),
         "packed.docx": ((gold.path / "packed.xlsx").read_bytes(), "unpacks to more than 100 MB"),
+        "packed.pdf": (pdf(b"0 0 l " * 5_000_000), "page 1 unpacks to more than 10 MB"),
         "lines.csv": ("id" + "\n" * (limits.MAX_LINES + 1), "too large"),
         "cells.csv": ("id" + "," * (limits.MAX_CELLS + 1), "too large"),
         "wide.csv": ("id," + ",".join(map(str, range(100_000))), "too large"),
         "long.yaml": ("a: 1\n" * 300_000, "larger than 1 MB"),
+        "flat.yaml": ("[" + "a," * 400_000 + "]", "more than 20,000 values"),
         "deep.yaml": ("[" * 100_000, "nested more than 50 deep"),
         "circle.yaml": ("&a [*a]", "nested more than 50 deep"),
-        "aliases.yaml": (doubling("[@, @]"), "more than 100,000 values"),
-        "merges.yaml": (doubling("{<<: [@, @]}"), "more than 100,000 values"),
+        "aliases.yaml": (doubling("[@, @]"), "more than 20,000 values"),
+        "merges.yaml": (doubling("{<<: [@, @]}"), "more than 20,000 values"),
     }
     paths = [gold.write(name, text) if text else gold.path / name for name, (text, _) in files.items()]
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # openpyxl imports numpy, which reserves memory per core.

@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 from gold_files import CASES, TABLES, gold_fixture, workbook  # noqa: F401
+from harness import RIGHT
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.files.tables import read_table
@@ -44,7 +45,12 @@ def test_a_workbook_is_the_same_goldset_as_its_tables(gold):
 
 def test_a_workbook_runs(project, mode):
     table = project.path / "gold" / CASES
-    table.with_suffix(".xlsx").write_bytes(workbook({"Sheet1": table.read_text()}))
+
+    def number_a_case(book):
+        book["Sheet1"]["A2"], book["Sheet1"]["A2"].number_format = 42, "0000"
+
+    table.with_suffix(".xlsx").write_bytes(workbook({"Sheet1": table.read_text()}, number_a_case))
+    project.script({"0042": RIGHT["A"]})
     table.unlink()
     ran = project.run(*mode)
     assert (ran.status, ran.result["trials"]["pass"]) == (0, 4)
@@ -64,6 +70,7 @@ SHOWN = [
     (1234567, "000-0000", "123-4567"),
     (1250.5, "#,##0.00\\ [$€-407]", "1,250.50 €"),
     (-1250.5, "#,##0.00_);[Red](#,##0.00)", "(1,250.50)"),
+    (-0.001, "0.00", "0.00"),
     (-5, "0;[Red]0", "-5"),
     (5, ";;;", "5"),
     (0.5, "# ?/?", "0.5"),
@@ -117,6 +124,8 @@ def test_a_formula_gives_its_saved_result_and_is_refused_without_one(gold):
     data = workbook({"cases": [["case_id", "text", "group"], ["A", "a", '=A2&"x"']]})
     path = to_workbook(gold, data)
     assert "xlsx[cases]:2: the formula in C2 has no saved result" in gold.refusal()
+    path.write_bytes(rewritten(data, rb"</f><v.*?</c>", b"</f><v>0</v></c>"))
+    assert "has no saved result" in gold.refusal()
     for result in ("Ax", ""):
         saved = f'<c r="C2" t="str"><f>A2</f><v>{result}</v></c>'.encode()
         path.write_bytes(rewritten(data, rb'<c r="C2".*?</c>', saved))
