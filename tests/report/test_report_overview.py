@@ -24,6 +24,7 @@ def test_the_overview_gives_the_verdict_and_why_without_any_script(project, visi
     shown = words(page)
     for expected in (
         "✗ Failed gold / scripted",
+        "The bar “all found (failure type missing control)” is broken. Required: at least 90.0%.",
         "✗ Broken all found (failure type missing control) at least 90.0% 66.7% (2/3)",
         "A: Nobody approves the batch (missed in 1 of 3)",
         "Fixture: example labels that no expert has signed off",
@@ -36,6 +37,13 @@ def test_the_overview_gives_the_verdict_and_why_without_any_script(project, visi
         assert expected in shown
     assert shown.index("missing control cost 10") < shown.index("retention cost 2")
     assert page.is_visible(".without-script") and not page.is_visible("text=Start reviewing")
+
+
+def test_splits_are_shown_apart(project, visit):
+    rows = zip(CASES.splitlines(), ["split", "dev", "train", "dev", "train"], strict=True)
+    flawed(project).write("gold/eval_verification.csv", "".join(f"{row},{split}\n" for row, split in rows))
+    shown = words(visit(report_of(project), java_script_enabled=False))
+    assert "dev 66.7% (2/3)" in shown and "train 100.0% (3/3)" in shown
 
 
 def test_the_grid_opens_any_trial(project, visit):

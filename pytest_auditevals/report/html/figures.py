@@ -60,6 +60,27 @@ def headline(summary: Data) -> tuple[str, str]:
     return "bad", "Not accepted for release" if summary["gate"] else f"{word}, with failures"
 
 
+def reasons(result: Data) -> list[str]:
+    """Why a result did not pass, with the first few broken bars spelt out."""
+    broken = [
+        f"The bar “{plain(words.bar_name(bar))}” is broken. Required: {words.required(bar)}. "
+        f"Measured: {words.measured(bar)}."
+        for bar in result["bars"]
+        if bar["verdict"] == "fail"
+    ]
+    more = [f"{words.count(len(broken) - 3, 'more broken bar')}."] if broken[3:] else []
+    return broken[:3] + more + [each for each in result["reasons"] if not each.startswith("broken: ")]
+
+
+def by_split(result: Data) -> dict[str, dict[str, Data]]:
+    """The rates by split and metric, where a run has several splits."""
+    splits: dict[str, dict[str, Data]] = {}
+    for rate in result["metrics"]:
+        if [*rate["where"]] == ["split"]:
+            splits.setdefault(rate["where"]["split"], {})[rate["metric"]] = rate
+    return splits
+
+
 def tiles(result: Data) -> list[Data]:
     return [rate for metric in _TILES if (rate := words.overall(result, metric))][:4]
 

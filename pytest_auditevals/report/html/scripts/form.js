@@ -12,11 +12,13 @@ const RULINGS = {
 /** What is asked, and each choice with what it means on this screen. */
 function choicesFor(screen) {
   if (screen.question) return [screen.question.wording, { yes: "", no: "", unsure: "" }];
+  const some = screen.disputed && screen.repeats.length < screen.row.total;
+  const where = some ? ` in ${count(screen.repeats.length, "attempt")}` : "";
   const asked = {
     issue: ["Is this a real problem?", DATA.blind ? "It is real" : "Real: add it to the key", "Not a real problem"],
-    case: ["Is the model’s answer right?", "The answer holds", "The answer does not hold"],
+    case: [some ? "Is the model right where it differs from the key?" : "Is the model’s answer right?", "The answer holds", "The answer does not hold"],
     finding: screen.disputed
-      ? ["This was scored as a miss. What is your verdict?", "It did raise this", "It really missed this"]
+      ? [`This was scored as a miss${where}. What is your verdict${some ? " on the miss" : ""}?`, "It did raise this", "It really missed this"]
       : ["This was scored as found. What is your verdict?", "It really found this", "What it raised is not this"],
   };
   const [question, model_right, model_wrong] = asked[screen.kind];
