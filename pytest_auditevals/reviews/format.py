@@ -1,6 +1,7 @@
 """The file that a report exports: an expert's reviews, as JSON or as CSV."""
 
 import json
+from datetime import UTC
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -23,6 +24,7 @@ from pytest_auditevals.reviews.screens import Kind
 FORMAT = 1
 Verdict = Literal["model_right", "model_wrong", "key_wrong", "unsure"]
 _NO_CITATIONS = "(none)"  # In a CSV, as against a blank, which corrects nothing.
+_NO_SUCH_FIELD = "a review has no such field, so it would be lost. Move it to `comment`, or remove it."
 _EXPORT_AGAIN = "Export it from the report again."
 
 
@@ -41,7 +43,7 @@ class Review(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     reviewer: Name
-    time: AwareDatetime  # of the last change
+    time: Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]  # of the last change
     # What it is about.
     run: Text = ""
     key: Name
@@ -92,7 +94,8 @@ def read_reviews(path: Path) -> list[Review]:
             reviews.append(Review.model_validate(row))
         except ValidationError as error:
             problems += [
-                f"{place}: {'.'.join(map(str, each['loc']))}: {each['msg']}. {_EXPORT_AGAIN}"
+                f"{place}: {'.'.join(map(str, each['loc']))}: "
+                + (_NO_SUCH_FIELD if each["type"] == "extra_forbidden" else f"{each['msg']}. {_EXPORT_AGAIN}")
                 for each in error.errors()
             ]
     refuse(problems)
@@ -100,8 +103,13 @@ def read_reviews(path: Path) -> list[Review]:
 
 
 def _check_format(place: str, number: object) -> None:
-    if str(number) != str(FORMAT):
-        raise InputError(f"{place}: has format {number}, and this release reads {FORMAT}. Upgrade it.")
+    try:
+        known = float(str(number)) == FORMAT
+    except ValueError:
+        known = False
+    if not known:
+        remedy = "Upgrade pytest-auditevals." if str(number).isdecimal() else _EXPORT_AGAIN
+        raise InputError(f"{place}: has format {number!r}, and this release reads {FORMAT}. {remedy}")
 
 
 def _json_rows(file: str, text: str) -> list[tuple[str, Any]]:

@@ -40,10 +40,10 @@ def test_the_overview_gives_the_verdict_and_why_without_any_script(project, visi
 
 
 def test_splits_are_shown_apart(project, visit):
-    rows = zip(CASES.splitlines(), ["split", "dev", "train", "dev", "train"], strict=True)
+    rows = zip(CASES.splitlines(), ["split", "dev", "selection", "dev", "selection"], strict=True)
     flawed(project).write("gold/eval_verification.csv", "".join(f"{row},{split}\n" for row, split in rows))
     shown = words(visit(report_of(project), java_script_enabled=False))
-    assert "dev 66.7% (2/3)" in shown and "train 100.0% (3/3)" in shown
+    assert "dev 66.7% (2/3)" in shown and "selection 100.0% (3/3)" in shown
 
 
 def test_the_grid_opens_any_trial(project, visit):
