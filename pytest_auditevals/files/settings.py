@@ -109,6 +109,11 @@ def read_settings(path: Path, typed_under: str | None = None) -> SettingsFile:
         ) from None
 
 
+def _whole(text: str) -> str:
+    """JSON escapes an emoji as two halves. One half alone is no character, and raises ValueError."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16")
+
+
 class _Builder:
     """Nodes to plain data. Aliases and merges are counted as they unfold, since they can multiply."""
 
@@ -161,14 +166,14 @@ class _Builder:
                     self._visit(parent, depth)
                     merged = self._entries(parent, depth + 1) | merged
                     self._count += len(merged)
-            elif key.value in own:
+            elif _whole(key.value) in own:
                 raise self._error(key, f"{key.value!r} is there twice. Keep one.")
             else:
-                own[key.value] = key, value
+                own[_whole(key.value)] = key, value
         return merged | own
 
     def _scalar(self, node: yaml.ScalarNode, typed: bool) -> Any:
-        text = node.value
+        text = _whole(node.value)
         if node.tag not in _SCALARS:
             raise self._error(node, f"the tag {node.tag!r} is not supported. Put quotes around the value.")
         if node.style:

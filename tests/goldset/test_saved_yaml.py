@@ -69,3 +69,9 @@ def test_params_are_typed_as_an_api_expects(gold):
 def test_a_merged_mapping_can_be_used_again(gold):
     data = read_settings(gold.write("x.yaml", "a: &a {x: 1, y: 1}\nb: &b {<<: *a, y: 2}\nc: *b\n")).data
     assert data["b"] == data["c"] == {"x": "1", "y": "2"}
+
+
+def test_an_escaped_emoji_is_one_character_and_half_of_one_is_refused(gold):
+    assert read_settings(gold.write("x.yaml", r'name: "\ud83d\ude00"')).data == {"name": "😀"}
+    with pytest.raises(InputError, match="a character that YAML does not allow"):
+        read_settings(gold.write("x.yaml", r'name: "\ud83d"'))
