@@ -15,8 +15,8 @@ from pytest_auditevals.files.limits import MAX_CELLS, MAX_COLUMNS, MAX_FILE_BYTE
 from pytest_auditevals.files.text import read_text, shown
 from pytest_auditevals.files.workbook import Workbook, is_workbook
 
-_DELIMITERS = ",;\t"
-_HEADER_WITHIN = 30
+DELIMITERS = ",;\t"
+HEADER_WITHIN = 30
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum):?", re.IGNORECASE)
 _FIGURE = re.compile(r"[\W\d]*")
 
@@ -90,20 +90,20 @@ class TableReader:
 
     def from_csv(self, path: Path) -> Table:
         text, file, problems = read_text(path), shown(path), list[str]()
-        if text.count("\n") > MAX_LINES or max(map(text.count, _DELIMITERS)) > MAX_CELLS:
+        if text.count("\n") > MAX_LINES or max(map(text.count, DELIMITERS)) > MAX_CELLS:
             raise _too_large(file)
-        heads = {each: list(islice(_records(text, each, file, []), _HEADER_WITHIN)) for each in _DELIMITERS}
+        heads = {each: list(islice(csv_records(text, each, file, []), HEADER_WITHIN)) for each in DELIMITERS}
         delimiter = max(heads, key=lambda each: max(map(self._likeness, heads[each]), default=()))
         if not any(heads.values()) and '"' in text:
             raise InputError(f"{file}:1: a quote is not closed. Close it.")
-        return self._table(file, _records(text, delimiter, file, problems), delimiter, problems)
+        return self._table(file, csv_records(text, delimiter, file, problems), delimiter, problems)
 
     def from_tab(self, book: Workbook, tab: str) -> Table:
         problems: list[str] = []
         return self._table(book.name(tab), _tidied(book.records(tab, problems)), "", problems)
 
     def fits(self, book: Workbook, tab: str) -> bool:
-        head = islice(_tidied(book.records(tab, [])), _HEADER_WITHIN)
+        head = islice(_tidied(book.records(tab, [])), HEADER_WITHIN)
         return any(set(self._required) <= set(self._names(cells)) for _, cells in head)
 
     def _names(self, cells: list[str]) -> list[str]:
@@ -117,7 +117,7 @@ class TableReader:
         return len(names & self._known), len(names) > 1, -line, len(names)
 
     def _table(self, file: str, records: Iterator[Record], delimiter: str, problems: list[str]) -> Table:
-        head = list(islice(records, _HEADER_WITHIN))
+        head = list(islice(records, HEADER_WITHIN))
         if not head:
             raise InputError(*problems, f"{file}: is empty. It needs a header with: {some(self._required)}.")
         at = max(range(len(head)), key=lambda i: self._likeness(head[i]))
@@ -241,7 +241,7 @@ def _tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", cell).strip().strip("\u200b\ufeff").strip()
 
 
-def _records(text: str, delimiter: str, file: str, problems: list[str]) -> Iterator[Record]:
+def csv_records(text: str, delimiter: str, file: str, problems: list[str]) -> Iterator[Record]:
     """Each record that is not blank, with the line that it starts on."""
     csv.field_size_limit(MAX_FILE_BYTES)
     lines = (found[0] for found in re.finditer(r".*\n|.+", text))

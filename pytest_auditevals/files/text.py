@@ -8,7 +8,7 @@ from pathlib import Path
 from charset_normalizer import CharsetMatch, from_bytes
 
 from pytest_auditevals.errors import InputError
-from pytest_auditevals.files.limits import MAX_FILE_BYTES as MAX_FILE_BYTES
+from pytest_auditevals.files.limits import MAX_FILE_BYTES
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")

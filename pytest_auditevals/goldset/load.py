@@ -16,8 +16,7 @@ from pytest_auditevals.goldset.folder import Folder
 from pytest_auditevals.goldset.labels import Labels
 from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Corpus, Goldset, Passage
-from pytest_auditevals.goldset.splits import SPLITS as SPLITS
-from pytest_auditevals.goldset.splits import broken_declarations, mark_slices
+from pytest_auditevals.goldset.splits import SPLITS, broken_declarations, mark_slices
 
 
 def load_goldset(path: Path, *, test_labels: bool = False) -> Goldset:

@@ -14,8 +14,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from pytest_auditevals.errors import InputError, missing_extra, refuse, suggest
-from pytest_auditevals.files.tables import _DELIMITERS, _HEADER_WITHIN, _records, column_name
-from pytest_auditevals.files.text import MAX_FILE_BYTES, read_text, shown
+from pytest_auditevals.files.limits import MAX_FILE_BYTES
+from pytest_auditevals.files.tables import DELIMITERS, HEADER_WITHIN, column_name, csv_records
+from pytest_auditevals.files.text import read_text, shown
 
 try:
     import duckdb
@@ -184,7 +185,7 @@ class Source:
         copy, problems = self.database.scratch / f"{self.view}.csv", list[str]()
         with copy.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
-            for line, cells in _records(text, delimiter, self.file, problems):
+            for line, cells in csv_records(text, delimiter, self.file, problems):
                 if line <= header_line:
                     continue
                 if any(cells[len(header) :]):
@@ -215,8 +216,8 @@ class Source:
         return max(
             (
                 (delimiter, line, cells)
-                for delimiter in _DELIMITERS
-                for line, cells in islice(_records(head, delimiter, self.file, []), _HEADER_WITHIN)
+                for delimiter in DELIMITERS
+                for line, cells in islice(csv_records(head, delimiter, self.file, []), HEADER_WITHIN)
             ),
             key=lambda found: (
                 sum(bool(_matches(name, found[2])) for name in self._names),

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.goldset.folder import Folder
-from pytest_auditevals.goldset.load import SPLITS, load_goldset
+from pytest_auditevals.goldset.load import load_goldset
 from pytest_auditevals.goldset.model import Goldset
+from pytest_auditevals.goldset.splits import SPLITS
 from pytest_auditevals.record.provenance import now
 from pytest_auditevals.reviews.journal import Entry, append_journal, read_journal
 
