@@ -89,7 +89,7 @@ class Batches:
         size, room = 0, 0.0
         for trial in self._due():
             request = self._wanted[trial]
-            most = 0.0 if budget.cap is None else self._ceiling.of(request.outgoing)
+            most = self._ceiling.of(request.outgoing)  # Even with no cap: a resumed run may have one.
             if not batches:
                 await budget.wait_for(most)
                 room = budget.room()

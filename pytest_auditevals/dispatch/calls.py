@@ -77,7 +77,7 @@ class Caller:
         self._health, self._warmth, self._turn = Health(has_answered=has_answered), Warmth(), asyncio.Lock()
         # A Python function that timed out is still running.
         self._retries = 0 if config.provider == "python" else config.retries
-        self._in_flight, self._quiet_until = 0, 0.0
+        self._in_flight, self._quiet_until, self._gave_up = 0, 0.0, False
 
     async def call(self, request: Prepared, about: dict[str, Any]) -> Attempt:
         """The attempt that got a reply. `about` says which trial it is for. Raises `CallFailed`."""
@@ -197,11 +197,15 @@ class Caller:
 
     def _failed(self, failed: CallFailed, case_id: str, start: float, *, last_try: bool) -> None:
         self.flow.failed(failed, start)
-        self._health.failed(failed, case_id, last_try=last_try)
+        self._health.failed(failed, case_id, start, last_try=last_try)
         if not self._in_flight:
             self._health.none_in_flight()
         if self._health.given_up.done():
-            self.stop_if_fatal(self._health.given_up.result())
+            why = self._health.given_up.result()
+            self.stop_if_fatal(why)
+            if not (self._gave_up or self.shared.outbox.stopped):
+                self._gave_up = True
+                self.shared.outbox.notice(f"{self.name}: giving up, since {why.detail}")
         elif failed.retry and failed.wait and start >= self._quiet_until:
             self._quiet_until = time.monotonic() + 30
             wait = f"{round(failed.wait, 1):g} s"

@@ -1,15 +1,38 @@
 """What a call costs, in US dollars, and on what basis."""
 
 import os
-from typing import Any
+import time
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from pytest_auditevals.systems.config import MODEL_PROVIDERS, SystemConfig
 from pytest_auditevals.systems.providers.base import Usage
 
-_VENDORS = {"anthropic": "anthropic", "openai": "openai", "openai-chat": "openai", "litellm": "litellm"}
+_VENDORS = {"anthropic": "anthropic", "openai": "openai", "openai-chat": "openai"}
 _PRICED_PARAMS = ("service_tier", "speed")
 _SOME_USAGE = {"input": 1, "output": 1, "cache_read": 0, "cache_write": 0}
+_OWN = "own prices"
+
+
+class _Rates(NamedTuple):
+    """In millionths of a dollar: for a token of each kind, and for a call."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    call: float = 0
+
+    def cost(self, usage: Usage) -> float:
+        read, written = usage["cache_read"], usage["cache_write"]
+        fresh = (usage["input"] - read - written) * self.input + usage["output"] * self.output
+        return (fresh + read * self.cache_read + written * self.cache_write + self.call) / 1e6
+
+
+class _Listed(NamedTuple):
+    arguments: dict[str, Any]  # for genai-prices
+    basis: str
+    steps: set[int]
 
 
 class Pricing:
@@ -17,7 +40,8 @@ class Pricing:
         self._config, self._batch = config, batch
         self._context = {key: value for key, value in config.params.items() if key in _PRICED_PARAMS}
         self._context |= {"processing": "batch"} if batch else {}
-        self._listed: dict[str, tuple[dict[str, Any], str] | None] = {}
+        self._listed: dict[str, _Listed | None] = {}
+        self._rates: dict[tuple[str, int, float], _Rates] = {}
 
     @property
     def known(self) -> bool:
@@ -26,39 +50,58 @@ class Pricing:
 
     def price(self, usage: Usage | None, model: str = "") -> tuple[float | None, str]:
         """The cost and its basis. None if it is not known, which is not the same as free."""
-        if own := self._config.prices:
-            if usage is None:
-                return (None, "") if own.input or own.output else (0.0, "own prices")
-            fresh = usage["input"] - usage["cache_read"] - usage["cache_write"]
-            total = fresh * own.input + usage["output"] * own.output
-            total += usage["cache_read"] * (own.input if own.cache_read is None else own.cache_read)
-            total += usage["cache_write"] * (own.input if own.cache_write is None else own.cache_write)
-            return total / 1e6, "own prices"
-        if usage is None or not (listed := self._look_up(model) or self._look_up(self._config.model)):
-            return None, ""
-        from genai_prices import Usage, calc_price
-
-        tokens = {f"{kind}_tokens": count for kind, count in usage.items()}
-        if self._config.params.get("cache_control") == {"type": "ephemeral", "ttl": "1h"}:
-            tokens["cache_write_1h_tokens"] = usage["cache_write"]
+        own = self._config.prices
+        if usage is None:
+            return (0.0, _OWN) if own and not own.input and not own.output else (None, "")
+        if own:
+            read, write = (own.input if each is None else each for each in (own.cache_read, own.cache_write))
+            return _Rates(own.input, own.output, read, write).cost(usage), _OWN
         try:
-            return float(calc_price(Usage(**tokens), **listed[0]).total_price), listed[1]
+            if not (listed := self._look_up(model) or self._look_up(self._config.model)):
+                return None, ""
+            # A list price may step with the length of the input, and with the time of day.
+            step = max((start for start in listed.steps if start < usage["input"]), default=0)
+            if (key := (listed.basis, step, time.time() // 900)) not in self._rates:
+                self._rates[key] = self._listed_rates(listed.arguments, step + 2)
+            return self._rates[key].cost(usage), listed.basis
         except Exception:  # The answer is paid for, and must go on record whatever happens here.
             return None, ""
 
-    def _look_up(self, model: str) -> tuple[dict[str, Any], str] | None:
+    def _listed_rates(self, arguments: dict[str, Any], size: int) -> _Rates:
+        """Read off a few quotes, since one for each call would take a sixth of the dispatcher's time."""
+        from genai_prices import Usage, calc_price
+
+        def quote(**tokens: int) -> Any:
+            counts = {
+                "input_tokens": size,
+                "output_tokens": 0,
+                "cache_read_tokens": 0,
+                "cache_write_tokens": 0,
+            }
+            return calc_price(Usage(**counts | tokens), **arguments).total_price * 10**6
+
+        for_an_hour = self._config.params.get("cache_control") == {"type": "ephemeral", "ttl": "1h"}
+        plain = quote()
+        input = plain - quote(input_tokens=size - 1)
+        output = quote(output_tokens=1) - plain
+        read = input + quote(cache_read_tokens=1) - plain
+        write = input + quote(cache_write_tokens=1, cache_write_1h_tokens=int(for_an_hour)) - plain
+        return _Rates(*map(float, (input, output, read, write, plain - input * size)))
+
+    def _look_up(self, model: str) -> _Listed | None:
         if model not in self._listed:
             self._listed[model] = self._find(model) if model else None
         return self._listed[model]
 
-    def _find(self, model: str) -> tuple[dict[str, Any], str] | None:
-        """The arguments that price the model, and the basis. A name alone does not prove who serves it."""
+    def _find(self, model: str) -> _Listed | None:
+        """A name alone does not prove who serves it."""
         from genai_prices import Usage, __version__, calc_price
 
-        vendor = _VENDORS[self._config.provider]
-        address = self._config.base_url or os.environ.get(f"{vendor.upper()}_BASE_URL", "")
-        seller = {"provider_api_url": address} if address else {"provider_id": vendor}
-        for by, name in ((seller, model), ({}, model.removeprefix(f"{model.partition('/')[0]}/"))):
+        config = self._config
+        vendor = _VENDORS.get(config.provider) or config.model.rpartition("/")[0].partition("/")[0]
+        address = config.base_url or os.environ.get(f"{vendor.upper()}_BASE_URL", "")
+        seller = {"provider_api_url": address} if address else {"provider_id": vendor or None}
+        for by, name in ((seller, model.removeprefix(f"{vendor}/")), ({}, model.rpartition("/")[2])):
             arguments: dict[str, Any] = {"model_ref": name, "price_context": self._context or None, **by}
             try:
                 found = calc_price(Usage(input_tokens=1), **arguments)
@@ -66,9 +109,10 @@ class Pricing:
                 continue
             basis = f"genai-prices {__version__}, {found.provider.id}/{found.model.id}"
             basis += ", batch" if self._batch else ""
-            if address and not by:
-                basis += f", list price assumed for {urlsplit(address).hostname}"
-            return arguments, basis
+            if not by:
+                basis += f", list price assumed for {urlsplit(address).hostname or vendor}"
+            tiers = (tier for each in vars(found.model_price).values() for tier in getattr(each, "tiers", ()))
+            return _Listed(arguments, basis, {tier.start for tier in tiers})
         return None
 
 

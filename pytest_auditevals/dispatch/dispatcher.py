@@ -19,6 +19,7 @@ from pytest_auditevals.dispatch.fetching import Fetcher
 from pytest_auditevals.dispatch.ledger import Ledger
 from pytest_auditevals.dispatch.outbox import Outbox
 from pytest_auditevals.dispatch.replies import Judges, Replies
+from pytest_auditevals.dispatch.resume import cannot_resume
 from pytest_auditevals.dispatch.submissions import Submissions
 from pytest_auditevals.errors import InputError, refuse, some
 from pytest_auditevals.record.header import Header
@@ -100,7 +101,7 @@ class Dispatcher:
         for name in filter(None, code):
             if changed := changed_code(self._job.root, json.loads(self._ledger.run.input(name))):
                 changes.append(f"the code in {some(changed)}")
-        return [f"cannot resume: {change} changed. Undo that, or start a new run." for change in changes]
+        return [cannot_resume(f"{change} changed") for change in changes]
 
     def _connect(self) -> list[str]:
         uses = [(fetcher.caller, fetcher.system.schema) for fetcher in self._fetchers]

@@ -16,7 +16,7 @@ from pytest_auditevals.record.header import ResultPlan
 from pytest_auditevals.systems.answer import InvalidOutput
 from pytest_auditevals.systems.config import MODEL_PROVIDERS
 from pytest_auditevals.systems.providers.base import CallFailed
-from pytest_auditevals.systems.reply import TrialId
+from pytest_auditevals.systems.reply import TrialId, invalid_reply
 from pytest_auditevals.systems.request import Ask, System
 
 
@@ -104,6 +104,5 @@ class Fetcher:
         try:
             output = output_of(attempt)
         except InvalidOutput as invalid:
-            said = {"cause": invalid.cause, "detail": invalid.detail, "output": attempt.get("text")}
-            return {"state": "invalid", **said, **supplied}
+            return invalid_reply(invalid, attempt.get("text")) | supplied
         return self.system.reader.read(output) | supplied

@@ -16,7 +16,7 @@ class Health:
         self._has_answered = has_answered
         self._failures: set[object] = set()
         self._rejected: set[str] = set()
-        self._since = 0.0
+        self._answered_at, self._failing_since = 0.0, 0.0
         self._doubt: CallFailed | None = None
         self.decided = asyncio.Event()
         self.decided.set()
@@ -24,19 +24,21 @@ class Health:
 
     def answered(self) -> None:
         self._has_answered, self._doubt = True, None
+        self._answered_at, self._failing_since = time.monotonic(), 0.0
         self._failures.clear()
         self.decided.set()
 
-    def failed(self, failed: CallFailed, case_id: str, *, last_try: bool) -> None:
+    def failed(self, failed: CallFailed, case_id: str, started: float, *, last_try: bool) -> None:
         said = f"{failed.cause}: {failed.detail}"
         if failed.retry and failed.wait > _LONGEST_WAIT:
-            self._give_up(CallFailed("outage", f"asked to wait {failed.wait / 60:,.0f} minutes ({said})"))
+            self._give_up(CallFailed("outage", f"the wait is {failed.wait / 60:,.0f} minutes ({said})"))
         elif failed.retry:
-            if not self._failures:
-                self._since = time.monotonic()
+            self._failing_since = self._failing_since or time.monotonic()
+            if started < self._answered_at:  # The system was up after this call began.
+                return
             # A time-out or a 500 may be one case's own doing, however often it is tried.
             self._failures.add(object() if failed.kind == "busy" or failed.cause == "connection" else case_id)
-            lasting = time.monotonic() - self._since > _OUTAGE_SECONDS
+            lasting = time.monotonic() - self._failing_since > _OUTAGE_SECONDS
             if (len(self._failures) >= 10 and last_try) or (len(self._failures) >= 3 and lasting):
                 self._raise(CallFailed("outage", f"no call is being answered ({said})"))
         elif failed.kind == "rejected" and not self._has_answered:

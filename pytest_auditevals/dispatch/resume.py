@@ -36,7 +36,11 @@ def check_resumable(run: Run, now: Header, goldsets: dict[str, Goldset]) -> None
             changes.append(f"the bars of {was.test} changed")
     if then.options.shard != now.options.shard:
         changes.append("the shard changed")
-    refuse([f"cannot resume: {change}. Undo that, or start a new run." for change in changes])
+    refuse([cannot_resume(change) for change in changes])
+
+
+def cannot_resume(change: str) -> str:
+    return f"cannot resume: {change}. Undo that, or start a new run."
 
 
 def _changes(old: ResultPlan, new: ResultPlan, run: Run, goldset: Goldset) -> list[str]:

@@ -7,7 +7,8 @@ from typing import Any
 from pytest_auditevals.dispatch.ledger import Ledger
 from pytest_auditevals.dispatch.outbox import Outbox
 from pytest_auditevals.dispatch.replies import Judges, Replies
-from pytest_auditevals.errors import InputError
+from pytest_auditevals.dispatch.resume import cannot_resume
+from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.systems.providers.base import CallFailed
 from pytest_auditevals.systems.reply import STOPPED, TrialId, error_reply
 
@@ -24,9 +25,7 @@ class Submissions:
             if "submit" in message:
                 result = json.loads(await self._submit(TrialId(*message["submit"]), message))
             else:
-                self._outbox.check()
-                attempt = self._ledger.recorded(TrialId(*message["recorded"]), "", message["parts"])
-                result = attempt and {"output": attempt.get("output")}
+                result = self._recorded(TrialId(*message["recorded"]), message["parts"])
         except CallFailed as failed:
             result = error_reply(failed.cause, failed.detail)
         except OSError as error:
@@ -35,6 +34,16 @@ class Submissions:
         except InputError as error:
             result = error_reply(STOPPED, str(error))
         self._outbox.send(call=message["call"], result=result)
+
+    def _recorded(self, trial: TrialId, parts: dict[str, str]) -> dict[str, Any] | None:
+        """Only the test knows its arguments, so a resumed run learns here that they have changed."""
+        ledger = self._ledger
+        earlier = not ledger.replaying and trial not in self._settled and ledger.answered.get((trial, ""))
+        if earlier and (changed := ledger.changed_parts(earlier, parts)):
+            self._outbox.stop(cannot_resume(f"the {some(changed)} of {trial.system} changed"))
+        self._outbox.check()
+        attempt = ledger.recorded(trial, "", parts)
+        return attempt and {"output": attempt.get("output")}
 
     async def _submit(self, trial: TrialId, message: dict[str, Any]) -> str:
         """Copies of an item share the first output. Only after a crash does a later one count."""

@@ -71,8 +71,8 @@ class Dispatching:
             "systems_folder": str(project.systems_path.parent),
         }
         child = self.warm_up([plan.config["provider"] for plan in header.results if plan.config])
-        child.start(job)
         self._progress.begin(child.estimates)
+        child.start(job)
         self._run = run
 
     def ask(self, message: dict[str, Any], respond: Respond) -> None:

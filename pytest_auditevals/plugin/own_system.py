@@ -20,9 +20,9 @@ from pydantic import BaseModel
 from pytest_auditevals.files.hashing import hash_data, sha256
 from pytest_auditevals.plugin.collection import Slot
 from pytest_auditevals.plugin.link import Ask
-from pytest_auditevals.systems.answer import OutputReader, to_json_data
+from pytest_auditevals.systems.answer import InvalidOutput, OutputReader, parse_json, to_json_data
 from pytest_auditevals.systems.code import CodeHashes, describe_crash, start_awaiting
-from pytest_auditevals.systems.reply import Reply, TrialId, error_reply
+from pytest_auditevals.systems.reply import Reply, TrialId, error_reply, invalid_reply
 from pytest_auditevals.systems.secrets import Redactor
 
 _DEEPEST = 12  # An argument may hold itself.
@@ -112,7 +112,10 @@ def _read(call: OwnCall, outcome: dict[str, Any]) -> dict[str, Any]:
     if "error" in outcome:
         return error_reply(outcome["error"], outcome["detail"])
     try:
-        return call.reader.read(outcome["output"])
+        is_text = call.reader.schema and isinstance(outcome["output"], str)
+        return call.reader.read(parse_json(outcome["output"]) if is_text else outcome["output"])
+    except InvalidOutput as invalid:
+        return invalid_reply(invalid, outcome["output"])
     except Exception as error:
         return error_reply("crash", call.redact.detail(describe_crash(error)))
 

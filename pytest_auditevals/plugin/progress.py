@@ -95,6 +95,8 @@ class Progress:
             for line in estimates.result():
                 self._writer.flush()
                 self.tell({"notice": f"estimate for {line}"})
+            if not self._live:  # Plain lines need no hook, and a hook costs every item.
+                self._config.pluginmanager.unregister(self)
         with self._out_of_the_way():
             return (yield)
 

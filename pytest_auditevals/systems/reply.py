@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from pytest_auditevals.systems.answer import Answer
+from pytest_auditevals.systems.answer import Answer, InvalidOutput
 
 STOPPED = "run stopped"  # A cause that no later trial can escape, so the first to meet it ends the run.
 
@@ -39,3 +39,7 @@ class Reply:
 
 def error_reply(cause: str, detail: str = "") -> dict[str, Any]:
     return {"state": "error", "cause": cause, "detail": detail}
+
+
+def invalid_reply(invalid: InvalidOutput, output: Any) -> dict[str, Any]:
+    return {"state": "invalid", "cause": invalid.cause, "detail": invalid.detail, "output": output}

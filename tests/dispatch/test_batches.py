@@ -1,11 +1,10 @@
 """--audit-batch."""
-# ruff: noqa: F811
 
 import json
 from collections import Counter
 
 from rig import answers, causes, latest, number, start, use, wait_until
-from standin import ANSWER, HANG, RESET, Says, Status, standin  # noqa: F401
+from standin import ANSWER, HANG, RESET, Says, Status
 
 
 def test_each_api_answers_by_batch_and_an_unconfirmed_one_is_found(project, standin):
@@ -32,14 +31,15 @@ def test_each_api_answers_by_batch_and_an_unconfirmed_one_is_found(project, stan
 
 
 def test_a_killed_run_collects_its_batch_and_submits_nothing_twice(project, standin):
-    use(project, standin.system())
+    use(project, standin.system(), text="§ “審査”")
     standin.hold_batches = True
-    with start(project, "--audit-batch", "--repeats=3") as process:
+    with start(project, "--audit-batch", "--repeats=3", env={"LC_ALL": "C", "PYTHONUTF8": "0"}) as process:
         wait_until(lambda: standin.stats["polls"])
         process.kill()
     standin.hold_batches = False
     ran = project.run("--audit-resume=latest")
     assert (ran.status, len(standin.batches), len(standin.calls)) == (0, 1, 12)
+    assert all("§ “審査”" in call.text for call in standin.calls)
     assert len({each["raw"]["id"] for each in answers(latest(project))}) == 12
 
 

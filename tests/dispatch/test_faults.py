@@ -1,5 +1,4 @@
 """Whatever breaks, each trial is counted once, no recorded answer is bought twice, and no key gets out."""
-# ruff: noqa: F811
 
 import contextlib
 import os
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from rig import answers, assert_no_key, latest, number, start, summary, use, wait_until
-from standin import ANSWER, HANG, KEY, RESET, Says, Status, standin  # noqa: F401
+from standin import ANSWER, HANG, KEY, RESET, Status
 
 FULL_DISK = """\
 import errno

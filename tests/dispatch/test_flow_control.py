@@ -1,5 +1,4 @@
 """Limits, waits, and knowing when to stop."""
-# ruff: noqa: F811
 
 import asyncio
 import contextlib
@@ -11,7 +10,7 @@ from itertools import pairwise
 
 import pytest
 from rig import assert_no_key, causes, latest, number, start, use
-from standin import ANSWER, HANG, KEY, RESET, Says, Status, standin  # noqa: F401
+from standin import ANSWER, HANG, KEY, RESET, Says, Status
 
 from pytest_auditevals.dispatch import health
 from pytest_auditevals.dispatch.flow import Flow
@@ -69,6 +68,7 @@ def test_retries_are_bounded_and_time_outs_stay_in_the_count(project, standin):
             Status(401, f"Incorrect API key provided: {KEY}"),
             "model: key refused: Incorrect API key provided: [key]",
         ),
+        (Status(307, headers={"location": "/v1/responses"}), "model: redirected"),
         (Status(400, "messages: malformed"), "model: every call is refused: HTTP 400: messages: malformed"),
     ],
 )
@@ -140,16 +140,18 @@ def test_calls_in_flight_fall_once_for_each_round_of_overload_and_recover():
 
 
 def test_calls_that_only_hang_are_given_up_before_their_retries_are(monkeypatch):
-    async def given_up(*cases):
+    async def given_up(*cases, ago=0):
         watch = health.Health(has_answered=True)
+        watch.answered()
         for case in cases:
-            watch.failed(CallFailed("time-out", kind="passing"), case, last_try=False)
+            watch.failed(CallFailed("time-out", kind="passing"), case, time.monotonic() - ago, last_try=False)
         watch.none_in_flight()
         return watch.given_up.done()
 
     assert not asyncio.run(given_up(*"ABC"))
     monkeypatch.setattr(health, "_OUTAGE_SECONDS", -1)
     assert asyncio.run(given_up(*"ABC")) and not asyncio.run(given_up(*"AAAA"))
+    assert not asyncio.run(given_up(*"ABC", ago=1))  # Another call was answered while these hung.
 
 
 def test_a_terminal_gets_a_live_line_that_is_gone_at_the_end(project, standin):

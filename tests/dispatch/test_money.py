@@ -1,5 +1,4 @@
 """Caches, prices, the estimate and the spend cap."""
-# ruff: noqa: F811
 
 import json
 import shutil
@@ -7,8 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from genai_prices import Usage, calc_price
 from rig import answers, causes, latest, number, use
-from standin import ANSWER, Says, standin  # noqa: F401
+from standin import ANSWER, Says
 
 from pytest_auditevals.dispatch.cost import Pricing
 from pytest_auditevals.dispatch.estimate import estimate
@@ -91,9 +91,19 @@ def test_the_basis_says_whose_price_it_is(monkeypatch):
     assert price(MILLION | {"cache_read": 1_000_000})[0] <= listed / 10
     assert price(provider="litellm", model="anthropic/claude-opus-5-6") == (listed, basis)
     assert price(base_url="http://127.0.0.1:8080") == (listed, f"{basis}, list price assumed for 127.0.0.1")
+    assert price(provider="litellm", model="hosted_vllm/claude-opus-5-6")[1].endswith("for hosted_vllm")
     assert price(model="smollm2") == price(usage=None) == (None, "")
     assert (
         price(MILLION | {"cache_read": 500_000}, prices={"input": 2, "output": 9, "cache_read": 1})[0] == 1.5
     )
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://localhost:1")
     assert price()[1].endswith("assumed for localhost")
+
+
+@pytest.mark.parametrize("model", ["anthropic/claude-sonnet-4-5", "openai/gpt-6.2-sol", "perplexity/sonar"])
+def test_rates_give_the_price_lists_own_total_on_both_sides_of_a_step(model):
+    pricing, (seller, name) = Pricing(SystemConfig(provider="litellm", model=model)), model.split("/")
+    for input in (7, 999, 1000, 1001, 199_999, 200_000, 200_001, 271_999, 272_000, 272_001):
+        usage = {"input": input, "output": 321, "cache_read": input // 2, "cache_write": input // 7}
+        listed = calc_price(Usage(**{f"{k}_tokens": n for k, n in usage.items()}), name, provider_id=seller)
+        assert pricing.price(usage)[0] == pytest.approx(float(listed.total_price), rel=1e-9)

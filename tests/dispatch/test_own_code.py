@@ -90,9 +90,26 @@ def test_outputs_are_the_same_live_resumed_and_replayed(project, monkeypatch):
         assert (ran.status, ran.counts, len(project.calls)) == (0, {"passed": 17}, 17)
 
     project.tests(TESTS.replace("app.typed, case.text", "app.typed, case.text.upper()"))
+    resumed = latest(project).header.replay_of
     ran = project.run("--audit-replay=latest")
     assert (ran.counts, len(project.calls)) == ({"passed": 13, "failed": 4}, 17)
     assert "its arguments changed" in ran.out
+    ran = project.run(f"--audit-resume={resumed}")
+    assert (ran.verdict, ran.counts["failed"], len(project.calls)) == ("incomplete", 1, 17)
+    assert "cannot resume: the arguments of cases/test_it.py::test_typed changed" in ran.out
+
+
+def test_json_text_is_read_into_a_schema(project):
+    project.write("cases/app.py", APP)
+    project.tests("""
+        import app
+        @pytest.mark.goldset("gold")
+        def test_it(case, trial):
+            text = "Sorry." if case.id == "A" else '{"total": "1.10"}'
+            trial.observe("total_right", str(trial.run(str, text, schema=app.Invoice).total) == "1.10")
+    """)
+    ran = project.run()
+    assert (ran.result["trials"]["pass"], causes(ran.result)) == (3, {("invalid", "not JSON"): 1})
 
 
 def test_nothing_that_a_function_does_leaves_a_trial_waiting(project, monkeypatch):

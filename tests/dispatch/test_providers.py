@@ -1,5 +1,4 @@
 """The adapters, through the real SDKs. A run has several systems, since importing an SDK is the slow part."""
-# ruff: noqa: F811
 
 import json
 import sys
@@ -8,7 +7,7 @@ from collections import Counter
 import pytest
 from harness import RIGHT, TEST
 from rig import answers, assert_no_key, causes, latest, number, use
-from standin import ANSWER, KEY, Raw, Says, Status, standin  # noqa: F401
+from standin import ANSWER, KEY, Raw, Says, Status
 
 APIS = ("anthropic", "openai", "openai-chat")
 OWN_SCHEMA = """\
@@ -85,7 +84,7 @@ def test_every_outcome_of_each_api(project, standin):
         Status(400, "prompt is too long: context_length_exceeded"),
         f"```json\n{said}\n```",
         ANSWER | {"status": "Verified", "rationale": f"\0 \x1b[2J \ud800 \u2028 🙂 {KEY}"},
-        Says(fields={"usage": {"input_tokens": "many"}}),
+        Says(fields={"usage": {"input_tokens": "many"}, "model": "another"}),
         Says(fields={"usage": [], "model": None}),
         Says(outcome="failed"),
         Raw(b"<html>Gateway</html>"),
@@ -103,6 +102,7 @@ def test_every_outcome_of_each_api(project, standin):
         assert causes(result) == Counter([("invalid", c) for c in invalid] + [("error", c) for c in errors])
         assert result["trials"]["pass"] == 4
         assert result["usage"]["cost"] is None and result["usage"]["known_cost"] > 0
+    assert "The model changed during the run" in ran.out
     assert ran.junit is not None and "\x1b[2J" not in ran.out
     assert (latest(project).folder / "attempts.jsonl").stat().st_size < 200_000
     assert_no_key(project, ran.out)

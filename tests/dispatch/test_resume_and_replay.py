@@ -1,11 +1,10 @@
 """No answer is bought twice, and none is used for a request that it did not answer."""
-# ruff: noqa: F811
 
 import signal
 
 from harness import CLEAN, RIGHT
 from rig import answers, causes, latest, number, start, summary, use, wait_until
-from standin import ANSWER, HANG, Says, standin  # noqa: F401
+from standin import ANSWER, HANG, Says
 
 JUDGE = """\
 import json
