@@ -312,8 +312,8 @@ class StandIn:
         return web.json_response(_error(fault), status=fault.status, headers=wait | fault.headers)
 
     async def _upload(self, request):
-        id = f"file_{len(self._files)}"
         with (await request.post())["file"].file as file:
+            id = f"file_{len(self._files)}"
             self._files[id] = file.read().decode()
         return web.json_response({"id": id, "object": "file", "purpose": "batch"})
 
