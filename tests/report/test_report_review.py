@@ -104,6 +104,8 @@ def test_filters_search_and_links(project, visit):
     page.fill("#search", "")
     press(page, "Escape", "4", "j", "1", "k", "n")
     assert page.inner_text("#place") == "3 of 5"
+    assert page.inner_text("#list [aria-current]").startswith("3. ")
+    assert page.locator("#list .ruling").all_inner_texts() == ["☑ You: Unsure", "☑ You: Model right"]
     page.select_option("#filter", "open")
     assert len(titles(page)) == 3
     assert visit(report, link).inner_text("#screen-title") == EXTRA

@@ -1,5 +1,6 @@
 """The HTML report: one file that needs no server and makes no request."""
 
+import gc
 from typing import Any
 
 from pytest_auditevals.gate.summary import Summary
@@ -11,7 +12,14 @@ from pytest_auditevals.report.html.payload import review_payload
 
 def render_report(run: Run, summary: Summary, results: list[Result], *, blind: bool = False) -> str:
     """A blind page is never given the summary, so that no template can let a score through."""
-    payload = review_payload(run, results, blind)
+    # The payload holds no garbage, and the collector's passes over a large run would double the time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        payload = review_payload(run, results, blind)
+    finally:
+        if collecting:
+            gc.enable()
     return render_page(
         "blind.html" if blind else "report.html",
         payload,

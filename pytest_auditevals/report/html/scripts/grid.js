@@ -82,11 +82,9 @@ function setUpGrids() {
     const { rows } = DATA.results[link.closest(".result").querySelector("[data-result]").dataset.result];
     link.href = linkTo(rows.find((row) => row.case.id === link.dataset.case).screens[0]);
   }
-  for (const holder of document.querySelectorAll("[data-result]")) {
-    const section = holder.closest("details");
-    const draw = () => holder.querySelector(".grid") || drawGrid(holder);
-    if (section.open) draw();
-    section.addEventListener("toggle", draw);
-    addEventListener("beforeprint", draw);
-  }
+  $("overview").addEventListener("toggle", () => $("overview").hidden || drawOpenGrids(), true);
+}
+
+function drawOpenGrids() {
+  for (const holder of document.querySelectorAll("[open] > [data-result]:empty")) drawGrid(holder);
 }

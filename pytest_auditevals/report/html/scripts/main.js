@@ -22,12 +22,13 @@ function route() {
     history.replaceState(null, "", linkTo(current));
     showScreen(current);
     if (![$("next"), $("previous")].includes(document.activeElement)) $("screen").focus();
-  }
+  } else drawOpenGrids();
   showProgress();
 }
 
 /** After the reviewer's name or their drafts have changed from outside the form. */
 function refresh() {
+  drawn.clear();
   if (current) showForm(current);
   showProgress();
 }
@@ -36,6 +37,7 @@ function refresh() {
 function unfoldForPrint() {
   const closed = [...$("overview").querySelectorAll("details:not([open])")];
   for (const details of closed) details.open = true;
+  drawOpenGrids();
   addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
 }
 

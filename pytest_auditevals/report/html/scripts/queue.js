@@ -21,6 +21,8 @@ let current;
 // Chosen when a filter changes and not at each verdict, so that a reviewed screen keeps its place.
 let listed = [];
 let listFrom = 0;
+const drawn = new Map(); // the list's elements, by screen
+let marked; // the screen that the list last showed as the current one
 
 function searchable(screen) {
   const { row, finding } = screen;
@@ -36,6 +38,7 @@ function searchable(screen) {
 const resultName = ({ goldset, system }) => `${goldset} / ${system}`;
 
 function applyFilters() {
+  drawn.clear();
   const [, passes] = FILTERS[$("filter").value];
   const [result, type] = [$("filter-result").value, $("filter-type").value];
   const terms = fold($("search").value).split(" ").filter(Boolean);
@@ -89,10 +92,12 @@ function listItem(screen, place) {
     before && el("span.muted", "Reviewed earlier"),
     inDisagreement(screen) && badge("warn", "Reviewers disagree"),
   );
-  return el("li", link);
+  drawn.set(screen, el("li", link));
+  return drawn.get(screen);
 }
 
 function drawList() {
+  drawn.clear();
   const end = Math.min(listFrom + LISTED_AT_ONCE, listed.length);
   const turn = (by, text) => {
     const onclick = () => {
@@ -113,8 +118,13 @@ function drawList() {
 
 function showList() {
   const place = listed.indexOf(current);
-  listFrom = Math.max(place - (place % LISTED_AT_ONCE), 0);
-  drawList();
+  if (drawn.has(current)) {
+    for (const screen of [marked, current]) drawn.get(screen)?.replaceWith(listItem(screen, listed.indexOf(screen)));
+  } else {
+    listFrom = Math.max(place - (place % LISTED_AT_ONCE), 0);
+    drawList();
+  }
+  marked = current;
   $("list").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   $("place").textContent = place < 0 ? "Not in this list" : `${number(place + 1)} of ${number(listed.length)}`;
   $("previous").disabled = place <= 0;
