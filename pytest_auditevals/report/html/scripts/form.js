@@ -15,14 +15,14 @@ function choicesFor(screen) {
   const some = screen.disputed && screen.repeats.length < screen.row.total;
   const where = some ? ` in ${count(screen.repeats.length, "attempt")}` : "";
   const asked = {
-    issue: ["Is this a real problem?", DATA.blind ? "It is real" : "Real: add it to the key", "Not a real problem"],
+    issue: ["Was the model right to raise this?", DATA.blind ? "It holds" : "It holds: add it to the key", "It should not be raised"],
     case: [some ? "Is the model right where it differs from the key?" : "Is the model’s answer right?", "The answer holds", "The answer does not hold"],
     finding: screen.disputed
       ? [`This was scored as a miss${where}. What is your verdict${some ? " on the miss" : ""}?`, "It did raise this", "It really missed this"]
       : ["This was scored as found. What is your verdict?", "It really found this", "What it raised is not this"],
   };
   const [question, model_right, model_wrong] = asked[screen.kind];
-  const key = DATA.blind ? {} : { key_wrong: "You can correct it" };
+  const key = DATA.blind ? {} : { key_wrong: screen.kind === "issue" ? "In its status or citations" : "You can correct it" };
   return [question, { model_right, model_wrong, ...key, unsure: "Cannot tell" }];
 }
 
@@ -62,6 +62,7 @@ function corrections(screen) {
   return [
     picker(screen, "corrected_status", "The status should be", status ? `as it is (${status})` : "as it is", result.statuses.filter((each) => each !== status)),
     (result.hasCorpus || expected.length) && el("label", "The citations should be (with ; between)", el("input", { id: "corrected_citations", value, oninput })),
+    screen.kind === "issue" && el("span.muted.small", "To add this issue to the key, choose “Model right” instead."),
     screen.finding && el("label.check", el("input", { id: "drop_finding", type: "checkbox", checked: !!opinion.drop_finding, onchange }), "This finding should not be in the key"),
   ];
 }

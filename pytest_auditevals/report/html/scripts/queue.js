@@ -128,7 +128,8 @@ function showList() {
   $("list").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   $("place").textContent = place < 0 ? "Not in this list" : `${number(place + 1)} of ${number(listed.length)}`;
   $("previous").disabled = place <= 0;
-  $("next").firstChild.textContent = place === listed.length - 1 ? "Finish " : "Next ";
+  $("next").disabled = !listed.length;
+  $("next").firstChild.textContent = place >= 0 && place === listed.length - 1 ? "Finish " : "Next ";
 }
 
 function goTo(screen) {
@@ -139,7 +140,7 @@ function goTo(screen) {
 function move(by) {
   const target = listed[listed.indexOf(current) + by];
   if (target) goTo(target);
-  else if (by > 0) finish();
+  else if (by > 0 && listed.length) finish();
 }
 
 const nextOpen = (screens) => screens.find((screen) => !isDone(screen) && screen !== current);
