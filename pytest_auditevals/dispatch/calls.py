@@ -162,7 +162,7 @@ class Caller:
         if isinstance(outcome, Response):
             self._answered(request, outcome, about["latency"])
             return attempt
-        self._failed(outcome, request.ask.case_id, start, last_try=about["attempt"] > self._retries)
+        self._failed(outcome, request.ask.case_id, start, about["attempt"])
         return outcome
 
     def record(
@@ -195,8 +195,10 @@ class Caller:
             self.flow.count_tokens(usage["input"] + usage["output"] - request.tokens)
             self._ceiling.learn(request.outgoing, usage)
 
-    def _failed(self, failed: CallFailed, case_id: str, start: float, *, last_try: bool) -> None:
+    def _failed(self, failed: CallFailed, case_id: str, start: float, number: int) -> None:
         self.flow.failed(failed, start)
+        # In a pause the calls take turns, so the system may use up its retries long before any one call does.
+        last_try = max(number, self.flow.slowdowns) > self._retries
         self._health.failed(failed, case_id, start, last_try=last_try)
         if not self._in_flight:
             self._health.none_in_flight()

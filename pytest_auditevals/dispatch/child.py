@@ -94,6 +94,7 @@ class Child:
             self._process.kill()
             self._process.wait()
         self._reader.join(5)
+        self._replies.clear()  # Scoring reads them from the record, and needs the memory.
         with self._printed as printed:
             printed.seek(0)
             return printed.read().decode(errors="replace")

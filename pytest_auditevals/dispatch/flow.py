@@ -49,7 +49,7 @@ class Flow:
         self.slots = Slots(1 if first_alone else most)
         self.paused_until = 0.0
         self._next_request = self._next_tokens = self._slowed_at = 0.0
-        self._slowdowns = 0  # since the last answer
+        self.slowdowns = 0  # since the last answer
 
     def delay(self) -> float:
         """Seconds until a call may start."""
@@ -70,15 +70,16 @@ class Flow:
     def answered(self) -> None:
         """A quarter more calls in flight with each round of answers."""
         self.slots.limit = self._most if self._first_alone else min(self.slots.limit + 0.25, self._most)
-        self._first_alone, self._slowdowns = False, 0
+        self._first_alone, self.slowdowns = False, 0
 
     def failed(self, failed: CallFailed, started: float) -> None:
         """Calls that were already in flight when the limit fell do not lower it again."""
         now, pause = time.monotonic(), failed.wait
         if failed.kind == "busy" and started >= self._slowed_at:
-            self.slots.limit = max(1, 0.7 * min(self.slots.limit, self.slots.taken))
-            if self._slowdowns:
-                pause = backoff(self._slowdowns, failed)
-            self._slowed_at, self._slowdowns = now, self._slowdowns + 1
+            limit = self.slots.limit  # A lone call, as warms a cache, says little of how many would fit.
+            self.slots.limit = max(1, limit / 4, 0.7 * min(limit, self.slots.taken))
+            if self.slowdowns:
+                pause = backoff(self.slowdowns, failed)
+            self._slowed_at, self.slowdowns = now, self.slowdowns + 1
         if failed.retry:
             self.paused_until = max(self.paused_until, now + pause)

@@ -81,10 +81,11 @@ def test_a_fault_that_no_call_escapes_stops_the_run(project, standin, fault, sai
     assert_no_key(project, ran.out)
 
 
-def test_an_outage_ends_one_system_and_a_few_bad_cases_end_none(project, standin):
+@pytest.mark.parametrize("fault", [RESET, Status(529)], ids=["reset", "overloaded"])
+def test_an_outage_ends_one_system_and_a_few_bad_cases_end_none(project, standin, fault):
     use(project, standin.system(model="down", retries=1), standin.system(retries=0), cases=150)
     standin.respond = lambda call: (
-        RESET if call.body["model"] == "down" else Status(400) if number(call) < 5 else Says(delay=0.02)
+        fault if call.body["model"] == "down" else Status(400) if number(call) < 5 else Says(delay=0.02)
     )
     down, up = project.run("--audit-concurrency=16").summary["results"]
     assert causes(down)["error", "outage"] > 100 and down["usage"]["failed_attempts"] < 100
