@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.evidence.opening import entry_of
-from pytest_auditevals.files.hashing import hash_data
+from pytest_auditevals.files.hashing import hash_data, hash_file
 from pytest_auditevals.files.settings import Settings, read_settings
 from pytest_auditevals.files.writing import write_file
 from pytest_auditevals.gate.bars import Bar, Bars
@@ -78,6 +78,10 @@ def find_root(run: Run) -> Path:
     marks += [plan.test.partition("::")[0] for plan in run.header.scored]
     found = [root for root in (*run.folder.parents, *near) if any((root / mark).is_file() for mark in marks)]
     return next(iter(found or [root for root in near if (root / LOCK).exists()]), Path.cwd())
+
+
+def lock_hash(root: Path) -> str | None:
+    return hash_file(root / LOCK) if (root / LOCK).is_file() else None
 
 
 def lock_differences(root: Path, summary: Summary, results: list[Result]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_auditevals.errors import InputError, refuse, some
 from pytest_auditevals.evidence.holdout import log_end
-from pytest_auditevals.evidence.lock import lock_differences
+from pytest_auditevals.evidence.lock import lock_differences, lock_hash
 from pytest_auditevals.evidence.opening import Scored, code_hashes, require_sealed
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.files.writing import read_log
@@ -53,6 +53,11 @@ def merge_shards(runs: list[Run], folder: Path, root: Path) -> Scored:
     refuse(
         [f"{each}. Run every shard from one commit, with one command." for each in _mismatches(shards, plans)]
     )
+    if {shard.header.lock for shard in runs} - {None, lock_hash(root)}:
+        raise InputError(
+            f"the shards ran with an audit.lock that is not in {shown(root)}, and only `merge` can tell "
+            "whether all of it ran. Merge in a checkout of the same commit, or name one with --root."
+        )
     existed = folder.exists()
     try:
         return _write(Run(folder), shards, plans, root)
@@ -117,7 +122,7 @@ def _different_code(shards: dict[int, Run]) -> Iterator[str]:
     """Each shard hashed the files that its own cases led into, so only those in common can be compared."""
     by_file: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for index, shard in shards.items():
-        for file, digest in code_hashes(shard).items():
+        for file, digest in (code_hashes(shard) | shard.header.test_files).items():
             by_file[file][index] = digest
     for file, by_shard in sorted(by_file.items()):
         yield from _unlike(f"the code in {file}", by_shard)
@@ -162,10 +167,9 @@ def _write(run: Run, shards: dict[int, Run], plans: Plans, root: Path) -> Scored
     ]
     _write_log(run, NOTES, notes)
     results = score_run(run)
-    # The shards' own findings stand, even where the job that merges has no lock to read.
-    unlocked = [each for shard in shards.values() for line in shard.notes() for each in line.get("lock", ())]
+    unlocked = [each for shard in shards.values() for line in shard.notes() for each in line.get("gate", ())]
     unlocked += lock_differences(root, summarize(run, results), results)
-    _write_log(run, NOTES, [*notes, {"sitting": 1, "lock": list(dict.fromkeys(unlocked))}])
+    _write_log(run, NOTES, [*notes, {"sitting": 1, "gate": list(dict.fromkeys(unlocked))}])
     summary = summarize(run, results)
     log_end(root, run.header, summary, results)
     return Scored(run, summary, results)
@@ -191,6 +195,7 @@ def _header(headers: list[Header], plans: Plans) -> Header:
         results=sorted(results, key=lambda plan: plan.goldset),
         scored=[plan for header in headers for plan in header.scored],
         partial=list(dict.fromkeys(reason for header in headers for reason in header.partial)),
+        test_files={file: digest for header in headers for file, digest in header.test_files.items()},
         sittings=[sitting],
         replay_of=", ".join(dict.fromkeys(filter(None, (header.replay_of for header in headers)))) or None,
         merged_from=[header.id for header in headers],

@@ -79,7 +79,9 @@ class Bars(Settings):
     judges: JudgeBar = JudgeBar()
 
     def of(self, system: str) -> list[Bar]:
-        return [bar for bar in self.bars if bar.systems is None or system in bar.systems]
+        """A test's id stands for each of its parameters too."""
+        names = {system, system.partition("[")[0]}
+        return [bar for bar in self.bars if bar.systems is None or names.intersection(bar.systems)]
 
     def to_data(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)

@@ -42,6 +42,7 @@ def judged(
     bound = {"bound": bounds[0] if bar.at_least is not None else bounds[1]} if bounds else {}
     return {
         "name": bar.title,
+        "per": bar.per,
         **measurement,
         **asked,
         **bound,

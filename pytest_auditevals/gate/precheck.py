@@ -1,4 +1,4 @@
-"""Refusing, before any call is paid for, a bar that could never fail or never pass."""
+"""Refusing, before any call is paid for, a bar that selects nothing or could never be met."""
 
 from collections.abc import Collection
 
@@ -10,6 +10,7 @@ from pytest_auditevals.gate.measurements import Tallies
 from pytest_auditevals.goldset.filters import describe
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.scoring.observations import METRICS, higher_is_better, tags_of
+from pytest_auditevals.systems.config import MODEL_PROVIDERS
 
 _NEEDS_COMPANY = {"flake_rate", "issue_precision", "citation_precision", "citation_support"}
 _COMPANY = {"pass_rate", "recall", "citation_recall"}
@@ -62,8 +63,9 @@ def _check_levels(bar: Bar) -> None:
 
 def _check_systems(bar: Bar, bars: Bars, systems: Collection[str] | None) -> None:
     for name in bar.systems or ():
-        # PROVIDER/MODEL and a `trial.run` test's id are names only in the runs that have them.
-        if systems is not None and name not in systems and "/" not in name and "::" not in name:
+        # PROVIDER/MODEL, an export and a `trial.run` test's id are names only in the runs that have them.
+        passing = "::" in name or name.partition("/")[0] in MODEL_PROVIDERS or name.endswith(".json")
+        if systems is not None and name not in systems and not passing:
             raise InputError(f"there is no system {name!r}. {suggest(name, systems)}")
     if bar.metric in _NEEDS_COMPANY:
         for name in bar.systems or [""]:

@@ -31,6 +31,11 @@ def provenance(result: Result, models: list[str]) -> dict[str, Any]:
     if goldset.manifest.provenance == "signed_off" and not signature:
         cautions.append("The manifest says signed_off, but no signature matches these labels: unsigned.")
     cautions += [f"{lacking[0].upper()}{lacking[1:]}." for lacking in unproven_judges(result)]
+    cautions += [
+        f"The bar {bar.title!r} can never be broken."
+        for bar in result.bars.of(plan.system)
+        if bar.max_misses is None and (bar.at_least == 0 or bar.at_most == 1)
+    ]
     own_retrieval = any(t.reply.answer and t.reply.answer.retrieved is not None for t in result.trials)
     retrieves = own_retrieval or bool(config and config.retrieval)
     return {

@@ -57,8 +57,8 @@ def summarize(run: Run, results: list[Result]) -> Summary:
         "gate": None,
     }
     if header.options.gate:
-        unlocked = [difference for line in lines for difference in line.get("lock", ())]
-        objections = gate_objections(header, entries, verdict) + unlocked
+        noted = [objection for line in lines for objection in line.get("gate", ())]
+        objections = gate_objections(header, entries, verdict) + noted
         summary["gate"] = {"passed": not objections, "reasons": objections}
     return summary
 

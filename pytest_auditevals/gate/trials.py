@@ -101,6 +101,7 @@ def _score_result(
         for reply in read.values()
     )
     no_answer = Reply("error", knows_retrieval=knows_retrieval)
+    cut_short = []
     for id in ids:
         case, reply, lines = goldset.by_id[id.case_id], read.get(id, NEVER_RUN), reported[id]
         lost = len({line["item"] for line in lines if line["sitting"] == last}) < planned[id]
@@ -113,7 +114,9 @@ def _score_result(
         result.trials.append(
             Trial(case, id.repeat, outcome, cause, detail, reply, marks, checks, seen, False)
         )
-    _hold_invalid_to_zero_miss(result)
+        if ends := [line["cut_short"]["before_zero_miss"] for line in lines if "cut_short" in line]:
+            cut_short.append((result.trials[-1], any(ends)))
+    _hold_to_zero_miss(result, cut_short)
     for trial in result.trials:
         if trial.outcome in ("miss", "invalid") and not run.header.partial:
             invalid = trial.outcome == "invalid"
@@ -147,14 +150,15 @@ def _checks(lines: list[dict[str, Any]]) -> list[Check]:
     return [check for checks in by_test.values() for check in checks]
 
 
-def _hold_invalid_to_zero_miss(result: Result) -> None:
-    """A test ends where it reads an invalid answer. An `assert_zero_miss` further down still holds."""
-    invalid = [trial for trial in result.trials if trial.outcome == "invalid"]
-    if not invalid:
-        return
-    for check in result.zero_miss_checks:
-        for trial in invalid:
+def _hold_to_zero_miss(result: Result, cut_short: list[tuple[Trial, bool]]) -> None:
+    """A test ends where it reads an invalid answer. An `assert_zero_miss` further down still holds.
+
+    Other trials show what its filter is. If none reached one that the test's code names, all findings count.
+    """
+    seen = [check.arguments for check in result.zero_miss_checks] if cut_short else []
+    for trial, named in cut_short:
+        for where in seen or ([{}] if named else []):
             if (
-                due := check_findings(check.name, trial.case, trial.marks, check.arguments)
+                due := check_findings("assert_zero_miss", trial.case, trial.marks, where)
             ) not in trial.checks:
                 trial.checks.append(due)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_auditevals.plugin.options import add_options, claim_repeats
+from pytest_auditevals.plugin.options import add_options, claim_repeats, clear_outputs
 from pytest_auditevals.plugin.session import SESSION, Session
 
 if TYPE_CHECKING:
@@ -24,7 +24,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_load_initial_conftests(parser: pytest.Parser, args: list[str]) -> Generator[None, Any, Any]:
+def pytest_load_initial_conftests(
+    early_config: pytest.Config, parser: pytest.Parser, args: list[str]
+) -> Generator[None, Any, Any]:
+    clear_outputs(early_config.known_args_namespace, early_config.invocation_params.dir)
     result = yield
     claim_repeats(parser, args)
     return result

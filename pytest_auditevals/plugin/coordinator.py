@@ -8,22 +8,22 @@ import pytest
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.evidence.holdout import log_end, log_start
-from pytest_auditevals.evidence.lock import lock_differences
-from pytest_auditevals.files.text import shown
+from pytest_auditevals.evidence.lock import lock_differences, lock_hash
+from pytest_auditevals.files.text import printable, shown
 from pytest_auditevals.files.writing import Log
 from pytest_auditevals.gate.summary import Summary, summarize
 from pytest_auditevals.gate.trials import score_run
 from pytest_auditevals.gate.verdict import failed
-from pytest_auditevals.plugin.collection import Selection
 from pytest_auditevals.plugin.dispatching import Dispatching
 from pytest_auditevals.plugin.options import asks_for_a_run, only_looking
-from pytest_auditevals.plugin.planning import plan_results, plan_scored
+from pytest_auditevals.plugin.planning import hash_test_files, plan_results, plan_scored
 from pytest_auditevals.plugin.project import Project
 from pytest_auditevals.plugin.pytest_html import HtmlPage
+from pytest_auditevals.plugin.selection import Selection
 from pytest_auditevals.plugin.terminal import Terminal
 from pytest_auditevals.record.header import Header
 from pytest_auditevals.record.provenance import new_sitting
-from pytest_auditevals.record.run import NOTES, REPORT, RESULTS, SCORED, Run, new_run_id
+from pytest_auditevals.record.run import NOTES, REPORT, RESULTS, SCORED, SEAL, Run, new_run_id
 from pytest_auditevals.report.junit import add_to_junit
 from pytest_auditevals.report.outputs import close_run
 from pytest_auditevals.report.terminal import summary_lines
@@ -41,22 +41,21 @@ class Coordinator:
         self._items: dict[str, dict[str, Any]] = {}  # by node id: the test, and its trial if it has one
         self._logs: dict[str, Log] = {}
         self._redact = Redactor()
-        self._misuse = self._broken = ""
+        self._misuse = self._broken = self._refusal = ""
         self._summary: Summary | None = None
         self._terminal = Terminal(self._items)
         self._config.pluginmanager.register(self._terminal, "auditevals-terminal")
         self._config.pluginmanager.register(HtmlPage(lambda: self._summary), "auditevals-html")
 
-    def clear_outputs(self) -> None:
-        """If this run dies early, an older run's verdict must not be found in its place."""
-        for option in () if only_looking(self._config) else ("audit_json", "audit_report"):
-            if path := self._project.typed_path(option):
-                if path.exists() and not path.is_file():
-                    raise pytest.UsageError(f"{shown(path)}: is not a file. Name a file to write.")
-                path.unlink(missing_ok=True)
-
     def begin(self, selected: str) -> None:
         """Called for each process that has collected. The first starts the run."""
+        try:
+            self._begin(selected)
+        except (InputError, OSError) as error:
+            self._refusal = printable(str(error))
+            raise pytest.UsageError(self._refusal) from None
+
+    def _begin(self, selected: str) -> None:
         if self._selection:
             if selected != self._selection:
                 self._write(NOTES, {"problem": "the workers did not all collect the same goldset tests"})
@@ -73,13 +72,20 @@ class Coordinator:
             results=plans,
             scored=scored,
             partial=selection.partial,
+            test_files=hash_test_files(project, selection),
+            lock=lock_hash(project.root) if project.options.gate else None,
             sittings=[new_sitting(project.root, command)],
             replay_of=project.earlier.header.id
             if project.earlier and self._config.getoption("audit_replay")
             else None,
         )
+        finished = self._resumes_a_finished_run()
         self._run = self.dispatching.open(header, call=not selection.collection_failed)
         log_start(project.root, self._run.header)
+        if finished:
+            self._write(
+                NOTES, {"gate": ["the resumed run had finished, so it says nothing of today's system"]}
+            )
         if selection.collection_failed:
             self._write(NOTES, {"problem": "collection failed, so no call was made"})
         for result in selection.results:
@@ -90,6 +96,13 @@ class Coordinator:
                     "trial": TrialId(goldset, result.system, case_id, repeat),
                 }
         self._items |= {nodeid: {"test": plan.test} for nodeid, plan in selection.scored.items()}
+
+    def _resumes_a_finished_run(self) -> bool:
+        """That makes no call, so it is a replay by another name."""
+        run = self._project.earlier
+        if not (run and self._config.getoption("audit_resume") and (run.folder / SEAL).exists()):
+            return False
+        return not run.header.partial and summarize(run, score_run(run))["verdict"] != "incomplete"
 
     def _write(self, name: str, line: dict[str, Any]) -> None:
         if self._run is None:
@@ -130,8 +143,12 @@ class Coordinator:
             self._broken = f"the run could not be closed ({error})"
         self._set_exit_status(session)
         result = yield
-        if self._summary and (junit := self._project.typed_path("xmlpath")):
-            add_to_junit(junit, self._summary)
+        junit = self._project.typed_path("xmlpath")
+        if junit and junit.is_file():
+            problem = self._broken or self._refusal
+            add_to_junit(junit, self._summary, problem)
+            if self._run and not problem and junit.parent == self._run.folder:
+                self._run.seal()
         return result
 
     def _close(self, run: Run) -> None:
@@ -140,7 +157,7 @@ class Coordinator:
         results, root = score_run(run), self._project.root
         summary = summarize(run, results)
         if run.header.options.gate and (differences := lock_differences(root, summary, results)):
-            self._write(NOTES, {"lock": differences})
+            self._write(NOTES, {"gate": differences})
             summary = summarize(run, results)
         for log in self._logs.values():
             log.close()

@@ -1,5 +1,6 @@
 """Running one item: how it ended, for pytest's report and for the record."""
 
+import inspect
 import json
 from collections.abc import Generator
 from typing import Any
@@ -76,6 +77,8 @@ class Items:
                 self._conclude(item, self._state(item), raised, report)
             elif item.get_closest_marker("scored"):
                 _conclude_scored(item.stash.get(_SCORED, None), raised, report)
+        elif call.when == "setup" and call.excinfo and isinstance(call.excinfo.value, Ended):
+            self._conclude(item, self._state(item), None, report)  # A fixture read the answer.
         elif call.when == "teardown" and _STATE in item.stash:
             del item.stash[_STATE]  # A rerun starts afresh.
         return report
@@ -87,8 +90,12 @@ class Items:
 
             attach_answer(item.config, report, state.reply)
         outcome, cause, detail = _outcome(state, raised)
-        line = {"outcome": outcome, "checks": [check.to_data() for check in state.checks]}
+        line: dict[str, Any] = {"outcome": outcome, "checks": [check.to_data() for check in state.checks]}
         line |= {"cause": cause, "detail": detail} if cause else {}
+        if outcome == "invalid" and state.cut_short:
+            line["cut_short"] = {
+                "before_zero_miss": _mentions(getattr(item, "function", None), "assert_zero_miss")
+            }
         report.auditevals = json.dumps(line | ({"misuse": True} if state.misuse else {}))
         if outcome == "pass":
             return
@@ -118,6 +125,10 @@ class Items:
         return tolerating_bars(bars, case, state.checks, seen, invalid=outcome == "invalid")
 
 
+def _mentions(function: Any, name: str) -> bool:
+    return name in getattr(getattr(inspect.unwrap(function), "__code__", None), "co_names", ())
+
+
 def _conclude_scored(scored: Scored | None, raised: BaseException | None, report: Any) -> None:
     outcome, cause, detail = _raised(raised)
     if outcome == "pass" and not (scored and scored.measured["inputs"]):
@@ -141,6 +152,8 @@ def _raised(raised: BaseException | None) -> tuple[str, str, str]:
         return "error", "skipped", said
     if isinstance(raised, pytest.fail.Exception) and said.startswith("Timeout"):  # pytest-timeout's
         return "error", "time-out", said
+    if isinstance(raised, pytest.fail.Exception) and said.startswith("async def functions"):  # pytest's own
+        return "error", "never run", said
     if isinstance(raised, AssertionError | pytest.fail.Exception):
         return "miss", "", f"The test's own assertion failed: {said}"
     return "error", "test crashed", f"{type(raised).__name__}: {said}"

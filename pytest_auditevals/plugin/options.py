@@ -1,7 +1,9 @@
 """The command-line options, checked as they are parsed."""
 
 import argparse
+import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -98,12 +100,42 @@ def claim_repeats(parser: pytest.Parser, args: list[str]) -> None:
             args[i] = args[i].replace("--", "--audit-", 1)
 
 
+def clear_outputs(options: argparse.Namespace, folder: Path) -> None:
+    """If this run dies early, an older run's verdict must not be found in its place."""
+    if _only_looking(options):
+        return
+    kinds = {"audit_json": (".json",), "audit_report": (".html", ".htm")}
+    for option, suffixes in (kinds | {"xmlpath": (".xml",)} if _asks(options) else {}).items():
+        if not (typed := getattr(options, option, None)):
+            continue
+        path = typed_path(typed, folder)
+        if path.is_file() and path.suffix.lower() in suffixes:
+            path.unlink()
+        elif option in kinds and (path.exists() or any(each.is_file() for each in path.parents)):
+            flag = f"--{option.replace('_', '-')}"
+            raise pytest.UsageError(
+                f"{flag} cannot write to {typed}. Give it a name that ends in {suffixes[0]}."
+            )
+
+
+def typed_path(typed: str, folder: Path) -> Path:
+    return folder / Path(os.path.expandvars(typed)).expanduser()
+
+
 def asks_for_a_run(config: pytest.Config) -> bool:
     """Whether the user expects a verdict even if no goldset test is found."""
-    names = ("gate", "json", "report", "run_dir", "resume", "replay", "shard", "bars")
-    return any(config.getoption(f"audit_{name}") for name in names) and not only_looking(config)
+    return _asks(config.option) and not only_looking(config)
 
 
 def only_looking(config: pytest.Config) -> bool:
+    return _only_looking(config.option)
+
+
+def _asks(options: argparse.Namespace) -> bool:
+    names = ("gate", "json", "report", "run_dir", "resume", "replay", "shard", "bars")
+    return any(getattr(options, f"audit_{name}", None) for name in names)
+
+
+def _only_looking(options: argparse.Namespace) -> bool:
     names = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test", "cacheshow")
-    return any(config.getoption(name, False) for name in names)
+    return any(getattr(options, name, None) for name in (*names, "help", "markers"))

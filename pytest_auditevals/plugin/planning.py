@@ -1,14 +1,17 @@
 """From what was selected to the plan that goes on record."""
 
+import re
+
 from pytest_auditevals.errors import InputError, refuse
 from pytest_auditevals.evidence.holdout import standing
-from pytest_auditevals.files.hashing import sha256
-from pytest_auditevals.files.settings import read_settings
+from pytest_auditevals.files.hashing import hash_file, sha256
+from pytest_auditevals.files.settings import SettingsFile, read_settings
+from pytest_auditevals.files.text import read_text
 from pytest_auditevals.gate.bars import Bars
 from pytest_auditevals.gate.precheck import check_bars
 from pytest_auditevals.gate.scored import check_scored_bars
-from pytest_auditevals.plugin.collection import Selected, Selection
 from pytest_auditevals.plugin.project import Project, Suite
+from pytest_auditevals.plugin.selection import Selected, Selection
 from pytest_auditevals.record.header import ResultPlan, ScoredPlan
 from pytest_auditevals.systems.prompt import prompt_version
 
@@ -21,6 +24,7 @@ def plan_results(project: Project, selection: Selection) -> list[ResultPlan]:
         suite = project.suite(path)
         try:
             if suite.bars_file:
+                _check_named_tests(project, suite.bars_file, suite.bars)
                 check_bars(suite.bars_file, suite.scope, suite.repeats, project.systems.names)
             plans += [
                 _plan(project, suite, selected) for selected in selection.results if selected.path == path
@@ -31,6 +35,25 @@ def plan_results(project: Project, selection: Selection) -> list[ResultPlan]:
     return plans
 
 
+def _check_named_tests(project: Project, file: SettingsFile, bars: Bars) -> None:
+    """A bar for a `trial.run` test that was moved or renamed would apply to nothing."""
+    for index, bar in enumerate(bars.bars):
+        for name in (name for name in bar.systems or () if "::" in name):
+            path, *names = name.partition("[")[0].split("::")
+            source = read_text(project.root / path) if (project.root / path).is_file() else ""
+            if not all(re.search(rf"\b(def|class) {re.escape(each)}\b", source) for each in names):
+                raise InputError(
+                    f"{file.place('bars', index)}: bar {bar.title!r}: there is no test {name}. Give its node "
+                    "id from the rootdir, without the case and repeat."
+                )
+
+
+def hash_test_files(project: Project, selection: Selection) -> dict[str, str]:
+    """So that `merge` can tell shards that ran different tests."""
+    files = {test.partition("::")[0] for each in selection.results for test, _, _ in each.items.values()}
+    return {name: hash_file(project.root / name) for name in sorted(files) if (project.root / name).is_file()}
+
+
 def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
     goldset, system = suite.goldset, selected.system
     if selected.goldset_hash != goldset.hash:
@@ -39,6 +62,10 @@ def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
         )
     if selected.own:
         project.check_allowed(suite, system, system.partition("[")[0])
+        if project.config.getoption("dist", "") == "each":
+            raise InputError(
+                f"--dist each would call {system} on every worker, and score one answer. Use -n."
+            )
         if project.options.max_cost is not None:
             raise InputError(
                 f"--audit-max-cost cannot limit {system}, which makes its own calls. Leave out one."

@@ -12,6 +12,7 @@ from pytest_auditevals.files.settings import SettingsFile, read_settings
 from pytest_auditevals.gate.bars import Bars
 from pytest_auditevals.goldset.load import load_goldset, select_split
 from pytest_auditevals.goldset.model import Goldset
+from pytest_auditevals.plugin.options import typed_path
 from pytest_auditevals.record.header import Options
 from pytest_auditevals.record.run import Run, find_run
 from pytest_auditevals.systems.config import SystemConfig, Systems
@@ -40,11 +41,7 @@ class Project:
 
     def typed_path(self, option: str) -> Path | None:
         typed = self.config.getoption(option, None)
-        return (
-            self.config.invocation_params.dir / Path(os.path.expandvars(typed)).expanduser()
-            if typed
-            else None
-        )
+        return typed_path(typed, self.config.invocation_params.dir) if typed else None
 
     def relative(self, path: Path) -> str:
         return Path(os.path.relpath(self.root / path, self.root)).as_posix()
@@ -119,7 +116,9 @@ class Project:
     def _bars_path(self, folder: Path) -> Path | None:
         if self.options.bars:
             chosen = Path(os.path.normpath(self.root / self.options.bars))
-            if chosen.is_relative_to(folder) or not (chosen.parent / "manifest.yaml").exists():
+            # The nearest goldset around the file owns it. The rootdir may have a manifest of another kind.
+            around = (each for each in chosen.parents if each == folder or not self.root.is_relative_to(each))
+            if next((each for each in around if (each / "manifest.yaml").exists()), folder) == folder:
                 return chosen
         return folder / "bars.yaml" if (folder / "bars.yaml").exists() else None
 

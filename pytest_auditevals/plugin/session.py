@@ -10,12 +10,12 @@ import json
 import re
 from collections.abc import Generator
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from pytest_auditevals.errors import InputError
-from pytest_auditevals.plugin.options import asks_for_a_run, only_looking
+from pytest_auditevals.plugin.options import asks_for_a_run, clear_outputs, only_looking
 
 if TYPE_CHECKING:
     from pytest_auditevals.plugin.collection import Collection
@@ -29,7 +29,7 @@ class Session:
         self.config = config
         self._worker: dict[str, Any] | None = getattr(config, "workerinput", None)
         self._collected: list[pytest.CollectReport] = []
-        self._lost: list[tuple[pytest.Collector, str]] = []
+        self._lost: dict[str, str] = {}
         self._selections: dict[object, str] = {}  # by xdist worker
 
     @cached_property
@@ -63,14 +63,17 @@ class Session:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         if not self._worker and (asks_for_a_run(self.config) or self.config.getoption("audit_gate")):
-            self.coordinator.clear_outputs()
+            # Again: a plugin that only a conftest loads has had no earlier chance.
+            clear_outputs(self.config.option, self.config.invocation_params.dir)
+            _ = self.coordinator  # It has the last word, even if nothing is collected.
 
-    @pytest.hookimpl(tryfirst=True)  # First, so that the trial is the first part of every item's id.
-    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)  # So that the trial is the first part of every item's id.
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, object, object]:
         if metafunc.definition.get_closest_marker("goldset"):
             providers = self.collection.parametrize(metafunc)
             if providers and not self._worker and not only_looking(self.config):
                 self.coordinator.dispatching.warm_up(providers)
+        return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)  # Innermost, to see the items before --lf drops any.
     def pytest_make_collect_report(
@@ -78,9 +81,8 @@ class Session:
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
         self._collected.append(report)
-        unread = not report.passed and isinstance(collector, pytest.Module) and collector.path.is_file()
-        if unread and re.search(rb"mark\.(goldset|scored)\b", collector.path.read_bytes()):
-            self._lost.append((collector, report.outcome))
+        if not report.passed and _holds_evals(collector.path):
+            self._lost[collector.nodeid] = report.outcome
         return report
 
     @pytest.hookimpl(trylast=True)
@@ -94,7 +96,9 @@ class Session:
         marked = "collection" in vars(self) or not {"goldset", "scored"}.isdisjoint(markers)
         if not (marked or self._lost or asks_for_a_run(self.config)):
             return
-        selection = self.collection.select(session, self._collected, self._lost)
+        from pytest_auditevals.plugin.selection import select
+
+        selection = select(self.collection, session.items, self._collected, self._lost)
         if self.items and self._worker:
             self._worker["auditevals"].send(json.dumps({"selection": selection.model_dump_json()}))
         else:
@@ -126,12 +130,16 @@ class Session:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, node: object) -> None:
         if selection := self._selections.pop(node, None):
-            try:
-                self.coordinator.begin(selection)
-            except (InputError, OSError) as error:
-                from pytest_auditevals.files.text import printable
+            self.coordinator.begin(selection)
 
-                raise pytest.UsageError(printable(str(error))) from None
+
+def _holds_evals(path: Path) -> bool:
+    """Of a file or folder that could not be imported, so that only its text can tell."""
+    signs = rb"mark\.(goldset|scored)\b|\btrial\.(observe\(|assert_(status|citations|recall|zero_miss))"
+    files = path.rglob("*.py") if path.is_dir() else [path]
+    return any(
+        re.search(signs, file.read_bytes()) for file in files if file.suffix == ".py" and file.is_file()
+    )
 
 
 SESSION = pytest.StashKey[Session]()

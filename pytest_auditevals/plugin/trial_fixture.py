@@ -33,6 +33,7 @@ class State:
         self.checks: list[checks.Check] = []
         self.unusable = False  # The test needed an answer, and there was none.
         self.misuse = ""
+        self.cut_short = False  # It ended there, before any later assertion.
         self.closed = False
 
     @cached_property
@@ -136,7 +137,7 @@ class Trial:
     def _assert_findings(self, name: str, failure_type: str | None, tags: dict[str, Any]) -> None:
         where = tags if failure_type is None else {"failure_type": failure_type, **tags}
         where = to_json_data(where) if where else where
-        if problem := self._facts.problem_with(where):
+        if (where or name == "assert_zero_miss") and (problem := self._facts.problem_with(where)):
             self._misuse(f"{name}({describe(where)}): {problem}")
         marks = self._marks()
         if self._facts.findings:
@@ -171,6 +172,7 @@ class Trial:
 
     def _end(self) -> NoReturn:
         assert self._state.reply
+        self._state.cut_short = True
         raise Ended(f"There is no usable reply ({self._state.reply.reason}).", pytrace=False)
 
     def _misuse(self, problem: str) -> NoReturn:
@@ -188,7 +190,7 @@ class GoldsetFacts:
             case.expected_citations or case.known_wrong_citations for case in cases
         )
         self.findings = [tags for case in cases for tags in case.finding_tags.values()]
-        self._problems = {"{}": ""}
+        self._problems: dict[str, str] = {}
 
     def problem_with(self, where: dict[str, Any]) -> str:
         if (key := repr(where)) not in self._problems:

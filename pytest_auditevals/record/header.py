@@ -86,5 +86,7 @@ class Header(_Recorded):
     scored: list[ScoredPlan] = []
     partial: list[str] = []  # The ways in which the user chose a subset, but for the shard.
     sittings: list[Sitting]
+    test_files: dict[str, str] = {}  # SHA-256, by path from the rootdir
+    lock: str | None = None  # the SHA-256 of audit.lock, under --audit-gate
     replay_of: str | None = None
     merged_from: list[str] = []

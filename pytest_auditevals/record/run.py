@@ -98,7 +98,7 @@ class Run:
         return read_log(self.folder / SCORED)
 
     def notes(self) -> list[dict[str, Any]]:
-        """What the last sitting said of the whole run: a `problem`, or differences from the `lock`."""
+        """What the last sitting said of the whole run: a `problem`, or objections of the `gate`."""
         return [
             line for line in read_log(self.folder / NOTES) if line["sitting"] == len(self.header.sittings)
         ]

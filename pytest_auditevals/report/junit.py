@@ -14,9 +14,14 @@ from pytest_auditevals.report.terminal import verdict_lines
 _COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 
 
-def add_to_junit(path: Path, summary: Summary) -> None:
-    """Extend the file that pytest wrote. That works the same with and without xdist."""
-    _finish(path, ET.parse(path).getroot(), summary)
+def add_to_junit(path: Path, summary: Summary | None, problem: str) -> None:
+    """Extend the file that pytest wrote. `problem` is why the run could not be begun or closed, if so."""
+    root = ET.parse(path).getroot()
+    if problem:
+        _add_case(next(root.iter("testsuite")), "auditevals.run", "run", "error", problem.splitlines())
+    if summary:
+        _add_summary(root, summary)
+    _write(path, root)
 
 
 def write_junit(path: Path, summary: Summary, results: list[Result]) -> None:
@@ -33,10 +38,15 @@ def write_junit(path: Path, summary: Summary, results: list[Result]) -> None:
             )
             name = f"{result.plan.system}[{trial.case.id}-r{trial.repeat}]"
             _add_case(suite, f"auditevals.{result.plan.goldset}", name, problem, trial.messages)
-    _finish(path, root, summary)
+    _add_summary(root, summary)
+    _write(path, root)
 
 
-def _finish(path: Path, root: ET.Element, summary: Summary) -> None:
+def _write(path: Path, root: ET.Element) -> None:
+    write_file(path, ET.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _add_summary(root: ET.Element, summary: Summary) -> None:
     suite = next(root.iter("testsuite"))
     if (properties := suite.find("properties")) is None:
         suite.insert(0, properties := ET.Element("properties"))
@@ -51,7 +61,6 @@ def _finish(path: Path, root: ET.Element, summary: Summary) -> None:
     shut = summary["gate"] and not summary["gate"]["passed"] and summary["verdict"] != "fail"
     if failed(summary) and (shut or suite.get("failures") == suite.get("errors") == "0"):
         _add_case(suite, "auditevals.run", "verdict", "failure", [text for text, _ in verdict_lines(summary)])
-    write_file(path, ET.tostring(root, encoding="utf-8", xml_declaration=True))
 
 
 def _properties(summary: Summary) -> dict[str, str]:

@@ -14,11 +14,13 @@ def close_run(
     run: Run, summary: Summary, results: list[Result], *, json_copy: Path | None, report_copy: Path | None
 ) -> None:
     """Every run keeps both files, so that nobody pays twice to get one."""
-    _write(json.dumps(summary, allow_nan=False) + "\n", run.folder / SUMMARY, json_copy)
-    _write(render_report(run, summary, results), run.folder / REPORT, report_copy)
-    run.seal()
-
-
-def _write(text: str, *paths: Path | None) -> None:
-    for path in filter(None, paths):
+    data, page = json.dumps(summary, allow_nan=False) + "\n", render_report(run, summary, results)
+    copies = {json_copy: data, report_copy: page}
+    # A copy inside the folder belongs under the seal. One outside must not keep the run from being sealed.
+    inside = {path: text for path, text in copies.items() if path and path.parent == run.folder}
+    for path, text in {run.folder / SUMMARY: data, run.folder / REPORT: page, **inside}.items():
         write_file(path, text)
+    run.seal()
+    for copy, text in copies.items():
+        if copy and copy not in inside:
+            write_file(copy, text)

@@ -86,9 +86,10 @@ def _full(result: dict[str, Any], verbose: bool) -> Iterator[Line]:
 
 def _bars(bars: list[dict[str, Any]], verbose: bool) -> Iterator[Line]:
     """A bar with many slices shows those that are broken, or else its worst."""
-    by_name: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    by_name: dict[tuple[str, ...], list[dict[str, Any]]] = {}
     for bar in bars:
-        by_name.setdefault((bar["name"], bar["metric"]), []).append(bar)
+        where = {key: value for key, value in bar["where"].items() if key != bar["per"]}
+        by_name.setdefault((bar["name"], bar["metric"], words.required(bar), str(where)), []).append(bar)
     rows: list[tuple[list[str], dict[str, Any]]] = []
     for slices in by_name.values():
         broken = [bar for bar in slices if bar["verdict"] == "fail"]

@@ -263,3 +263,103 @@ def test_odd_characters_in_a_reply_reach_neither_terminal_nor_junit(project, mod
     ran = project.run(*mode)
     assert ran.result["trials"]["miss"] == 1 and ran.junit.get("failures") == "1"
     assert "\x1b[2J" not in ran.out and "\\x1b[2J" in ran.out
+
+
+def test_an_invalid_answer_cannot_dodge_a_zero_miss_that_only_its_case_reaches(project, mode):
+    project.bars(LENIENT, repeats=1)
+    project.script({"A": "no JSON"})
+    project.tests("""
+        @pytest.fixture
+        def answer(trial):
+            return trial.answer
+
+        @pytest.mark.goldset("gold", system="scripted")
+        def test_it(trial, case, answer):
+            trial.assert_status()
+            if case.severity == "critical":
+                trial.assert_zero_miss()
+        """)
+    ran = project.run(*mode)
+    assert (ran.status, ran.verdict, ran.result["trials"]["invalid"]) == (1, "fail", 1)
+
+
+def test_an_invalid_answer_is_not_held_to_a_zero_miss_that_its_test_passed_by(project):
+    project.bars(LENIENT, repeats=1)
+    project.script({"B": "no JSON"})
+    project.tests(
+        TEST.replace("(trial)", "(trial, case)") + "    if case.id == 'A': trial.assert_zero_miss()\n"
+    )
+    assert project.run().verdict == "pass"
+
+
+def test_a_skipped_folder_and_a_test_that_pytest_passes_over_make_the_run_partial(project, mode):
+    project.bars(LENIENT)
+    project.write("cases/sub/conftest.py", "import pytest\npytest.importorskip('no_such_module')\n")
+    project.tests(TEST, "sub/test_app.py")
+    with_init = IN_CLASSES.replace("class TestSecond:", "class TestSecond:\n    def __init__(self): pass")
+    project.tests(with_init + TEST.replace("test_it", "check_it"))
+    ran = project.run(*mode)
+    assert ran.verdict == "partial" and "TestFirst" not in ran.summary["reasons"][0]
+    assert all(name in ran.summary["reasons"][0] for name in ("cases/sub", "TestSecond", "check_it"))
+
+
+OWN = """
+import scripted, types
+
+@pytest.mark.goldset("gold")
+def test_it(trial, case, repeat, effort):
+    trial.run(lambda: scripted.review(types.SimpleNamespace(case_id=case.id, repeat=repeat)))
+    trial.assert_recall()
+"""
+
+
+def test_a_bar_on_an_own_system_holds_for_each_of_its_parameters(project):
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_generate_tests(metafunc):
+            metafunc.parametrize("effort", ["low"])
+        """,
+    )
+    project.tests(OWN)
+    project.script({"A": CLEAN})
+    project.bars(LENIENT, "metric: recall, max_misses: 1, systems: ['cases/test_it.py::test_it']")
+    ran = project.run()
+    assert (ran.result["system"], ran.verdict) == ("cases/test_it.py::test_it[low]", "fail")
+    assert "--dist each" in project.run("--dist=each", "--tx=popen").out
+    project.bars(LENIENT, "metric: recall, max_misses: 1, systems: ['test_it.py::test_it']")
+    assert "there is no test test_it.py::test_it" in project.run().out
+
+
+def test_an_async_test_that_no_plugin_runs_is_an_error(project):
+    project.tests(TEST.replace("def ", "async def "))
+    assert project.run().result["trials"]["error"] == 4
+
+
+def test_resuming_a_finished_run_does_not_pass_the_gate(project):
+    project.bars(LENIENT)
+    assert project.run("--audit-gate").status == 0
+    ran = project.run("--audit-gate", "--audit-resume=latest")
+    assert ran.status == 1 and "had finished" in ran.out
+
+
+def test_merge_refuses_shards_of_other_tests_and_a_place_without_their_lock(project, auditevals, tmp_path):
+    project.bars(LENIENT)
+    project.run()
+    assert auditevals("lock", "latest").status == 0
+    for index in (1, 2):
+        project.run("--audit-gate", f"--audit-shard={index}/2", f"--audit-run-dir=s{index}")
+    assert "audit.lock that is not in" in auditevals("merge", "s1", "s2", "-o", "m", "--root", tmp_path).err
+    project.tests(TEST + "    assert trial\n")
+    project.run("--audit-gate", "--audit-shard=2/2", "--audit-run-dir=other")
+    assert "the code in cases/test_it.py" in auditevals("merge", "s1", "other", "-o", "m").err
+
+
+def test_a_broken_conftest_leaves_no_older_verdict_in_its_place(project):
+    project.bars(LENIENT)
+    assert project.run().verdict == "pass"
+    project.write("conftest.py", "import no_such_module")
+    assert project.run().status == 4
+    assert not (project.path / "out.json").exists() and not (project.path / "junit.xml").exists()

@@ -65,3 +65,8 @@ def test_an_unknown_metric_is_a_usage_error(scores):
 
 def test_only_the_first_shard_measures(scores):
     assert [len(scores.run(f"--audit-shard={i}/2").summary["results"]) for i in (1, 2)] == [1, 0]
+
+
+def test_bars_for_goldsets_are_refused_where_there_is_none(scores):
+    ran = scores.run("--audit-bars=alert-bars.yaml")
+    assert ran.status == 4 and "applies to no goldset" in ran.out

@@ -36,6 +36,7 @@ def test_a_broken_goldset_is_one_usage_error(project, mode):
     project.append("gold/eval_verification.csv", "A,nine,,verifed,REG-4,,,,\n")
     ran = project.run(*mode)
     assert ran.status == 4 and project.calls == [] and not (project.path / ".auditevals").exists()
+    assert ran.junit.get("errors") == "1"
     assert ran.out.count("Did you mean 'verified'?") == 1 and "is also at" in ran.out
 
 
@@ -67,6 +68,8 @@ class TestOld(unittest.TestCase):
         ("", ("--audit-shard=3/2",), "I from 1 to N"),
         ("", ("--audit-bars=nowhere.yaml",), "nowhere.yaml"),
         ("", ("--audit-replay=latest",), "there is no run"),
+        ("", ("--audit-report", "cases/test_it.py"), "ends in .html"),
+        ("", ("--audit-json=pytest.ini/x.json",), "cannot write"),
         ("", ("--audit-run-dir=gold",), "never written over"),
     ],
 )
@@ -86,9 +89,12 @@ def test_bars_in_a_goldsets_folder_apply_to_it_alone(project):
     project.write("other/manifest.yaml", "provenance: fixture\n")
     project.write("other/eval_verification.csv", "case_id,text,expected_status\nC,Some text,verified\n")
     project.tests(TEST + TEST.replace('"gold"', '"other"').replace("test_it", "test_other"))
-    for name in ("gold/strict.yaml", "everywhere.yaml"):
+    for name in ("gold/bars/strict.yaml", "everywhere.yaml"):
         project.write(name, "bars: [{metric: pass_rate, at_least: 1}]")
-    for name, verdicts in [("gold/strict.yaml", ["pass", "none"]), ("everywhere.yaml", ["pass", "pass"])]:
+    for name, verdicts in [
+        ("gold/bars/strict.yaml", ["pass", "none"]),
+        ("everywhere.yaml", ["pass", "pass"]),
+    ]:
         assert [
             each["verdict"] for each in project.run(f"--audit-bars={name}").summary["results"]
         ] == verdicts
@@ -121,3 +127,14 @@ def test_workers_import_no_sdk_pandas_or_scipy(project):
     project.bars("metric: pass_rate, at_least: 0.3, confidence: 0.9")
     project.tests(TEST + check)
     assert project.run("-n", "1").verdict == "pass"
+
+
+def test_outputs_inside_the_runs_folder_are_under_its_seal(project, auditevals):
+    project.run("--audit-run-dir=run", "--junitxml=run/junit.xml", "--audit-report=run/copy.html")
+    assert auditevals("verify", "run").status == 0
+
+
+def test_each_unnamed_bar_is_shown_and_one_that_cannot_break_is_called_that(project):
+    project.bars("metric: recall, where: {severity: critical}, at_least: 1", "metric: recall, at_least: 0")
+    out = project.run().out
+    assert "recall (severity critical)" in out and "at least 0.0%" in out and "can never be broken" in out
