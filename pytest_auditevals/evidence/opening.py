@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_auditevals.dispatch.recorded import stored_request
-from pytest_auditevals.errors import refuse
+from pytest_auditevals.errors import InputError, refuse
 from pytest_auditevals.files.hashing import hash_file
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.gate.summary import Summary, summarize
 from pytest_auditevals.gate.trials import Result, score_run
 from pytest_auditevals.record.header import ResultPlan
-from pytest_auditevals.record.run import INPUTS, SEAL, Run, find_run
+from pytest_auditevals.record.run import HEADER, INPUTS, SEAL, Run, find_run
 
 
 class Scored(NamedTuple):
@@ -41,6 +41,15 @@ def open_run(name: str | Path) -> Scored:
 
 def require_sealed(runs: list[Run]) -> None:
     refuse([f"{shown(run.folder)}: {problem}" for run in runs for problem in broken_seal(run, strays=False)])
+
+
+def check_output(path: Path) -> None:
+    """Refuse a file that a command is asked to write, if that would change a run on record."""
+    if path.is_dir():
+        raise InputError(f"{shown(path)}: is a folder. Name a file.")
+    for folder in path.resolve().parents:
+        if (folder / HEADER).is_file() and ((folder / INPUTS).is_dir() or (folder / SEAL).is_file()):
+            raise InputError(f"{shown(path)}: is in a run's folder, which must not change. Name another.")
 
 
 def broken_seal(run: Run, *, strays: bool) -> list[str]:

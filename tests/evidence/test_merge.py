@@ -138,3 +138,19 @@ def test_merge_judges_by_the_rules_of_the_gate(project, auditevals, fault):
     assert (merged.status, words[fault] in merged.out) == (1, True)
     suite = ET.parse(project.path / "merged.xml").find("testsuite")
     assert int(suite.get("failures")) + int(suite.get("errors"))
+
+
+def test_no_command_writes_into_a_run_on_record(project, auditevals):
+    project.bars(BAR)
+    names = shards(project, 2)
+    assert auditevals("merge", *names, "-o", "all", "--report", "all/copy.html").status == 0
+    assert auditevals("verify", "all").status == 0
+    for command in (
+        ("merge", *names, "-o", "all", "--report", "all/copy.html"),
+        ("merge", *names, "-o", "again", "--junitxml", "all/results.jsonl"),
+        ("export", "all", "-o", "all/summary.json"),
+        ("compare", "all", "all", "-o", "all/report.html"),
+    ):
+        refused = auditevals(*command)
+        assert (refused.status, "must not change" in refused.err) == (2, True)
+    assert auditevals("verify", "all").status == 0

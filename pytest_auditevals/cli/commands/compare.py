@@ -43,7 +43,7 @@ def compare(
         raise InputError(f"--max-drop is {max_drop:g}, but must be from 0 to below 1. Two points is 0.02.")
     wanted = _filter(where or [])
     from pytest_auditevals.evidence.compare import compare
-    from pytest_auditevals.evidence.opening import open_run
+    from pytest_auditevals.evidence.opening import check_output, open_run
     from pytest_auditevals.files.writing import write_file
 
     found = compare(
@@ -58,6 +58,7 @@ def compare(
     if output:
         from pytest_auditevals.report.html import render_comparison
 
+        check_output(output)
         write_file(output, render_comparison(found))
     if as_json:
         print_json(found)

@@ -23,9 +23,10 @@ def export(
 ) -> None:
     """Write a system's prompt, model and settings with the verdict on them. Exit 1 if it failed."""
     from pytest_auditevals.evidence.export import export
-    from pytest_auditevals.evidence.opening import open_run
+    from pytest_auditevals.evidence.opening import check_output, open_run
     from pytest_auditevals.files.writing import write_file
 
+    check_output(output)
     data = export(open_run(name), system, goldset)
     write_file(output, json.dumps(data, indent=2, allow_nan=False) + "\n")
     if as_json:

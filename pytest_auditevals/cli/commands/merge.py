@@ -31,6 +31,7 @@ def merge(
     """Join the shards of --audit-shard into one run, and judge it by the rules of --audit-gate."""
     from pytest_auditevals.evidence.lock import LOCK, find_root
     from pytest_auditevals.evidence.merge import merge_shards
+    from pytest_auditevals.evidence.opening import check_output
     from pytest_auditevals.files.text import shown
     from pytest_auditevals.gate.verdict import failed
     from pytest_auditevals.record.run import REPORT, find_run, mark_latest
@@ -39,13 +40,14 @@ def merge(
     from pytest_auditevals.report.terminal import summary_lines
 
     for path in filter(None, (junitxml, report)):
+        check_output(path)
         path.unlink(missing_ok=True)  # If the shards are refused, an older verdict must not be found here.
     shards = [find_run(name) for name in names]
     root = (root or find_root(max(shards, key=lambda shard: len(shard.header.results)))).absolute()
     run, summary, results = merge_shards(shards, output.absolute(), root)
     if junitxml:  # Before the seal, since it may be asked for inside the run's folder.
         write_junit(junitxml, summary, results)
-    close_run(run, summary, results, json_copy=None, report_copy=report)
+    close_run(run, summary, results, json_copy=None, report_copy=report and report.absolute())
     mark_latest(root, run)
     if as_json:
         print_json(summary)

@@ -19,8 +19,7 @@ def report(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a run's HTML report, with the reviews imported so far. The run need not have finished."""
-    from pytest_auditevals.errors import InputError
-    from pytest_auditevals.evidence.opening import open_run
+    from pytest_auditevals.evidence.opening import check_output, open_run
     from pytest_auditevals.files.text import shown
     from pytest_auditevals.files.writing import write_file
     from pytest_auditevals.gate.summary import summarize
@@ -29,10 +28,7 @@ def report(
     from pytest_auditevals.report.html import render_report
 
     found = find_run(run)
-    if output.is_dir():
-        raise InputError(f"{shown(output)}: is a folder. Name a file, such as report.html.")
-    if output.resolve().is_relative_to(found.folder.resolve()):
-        raise InputError(f"{shown(output)}: is in the run's folder, which must not change. Name another.")
+    check_output(output)
     if (found.folder / SEAL).is_file():
         found, summary, results = open_run(found.folder)
     else:
