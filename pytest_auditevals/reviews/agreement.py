@@ -12,7 +12,7 @@ from pytest_auditevals.files.settings import read_settings
 from pytest_auditevals.files.tables import Row, column_name, read_table
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.gate.bars import Bars
-from pytest_auditevals.gate.judges import Grade
+from pytest_auditevals.gate.judges import CITATIONS, Grade
 from pytest_auditevals.goldset.cells import parse_number
 from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.record.run import Run
@@ -199,8 +199,11 @@ def _of_judge(goldset: Reviewed, judge: str, fingerprint: str) -> Figures:
         if any(each.verdicts[not one.says] for one in said.get(each.question.key, ()))
     ]
     result = goldset.results[0]
-    bar = (todays_bars(goldset.folder) or result.bars).judges
+    # Bars that the run was given with --audit-bars may ask more of a judge than the goldset's own.
+    own_bars = Path(result.plan.bars_file) in (Path(), Path(result.plan.path, "bars.yaml"))
+    bar = ((todays_bars(goldset.folder) if own_bars else None) or result.bars).judges
     used = {f.failure_type for case in result.goldset.cases for f in case.findings if f.judge == judge}
+    used |= {CITATIONS} if judge == result.goldset.manifest.citation_judge else set()
     standing = [
         Grade(judge, name, graded.get(name, ()), bar)
         for name in sorted(used | {each.failure_type for each in asked})

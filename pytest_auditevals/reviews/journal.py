@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from pytest_auditevals.errors import InputError
-from pytest_auditevals.files.text import read_text, shown
-from pytest_auditevals.files.writing import Log
+from pytest_auditevals.files.text import decode, read_text, shown
+from pytest_auditevals.files.writing import Log, write_file
 
 FORMAT = 1
 
@@ -48,6 +48,8 @@ def read_journal(path: Path, kind: type[Kind]) -> list[Kind]:
 def append_journal(path: Path, entries: Sequence[Entry]) -> None:
     if not entries:
         return
+    if path.exists() and decode(path).encoding == "utf_16":  # as PowerShell saves it. Our lines are ASCII.
+        write_file(path, read_text(path))
     with path.open("a+b") as file:  # An editor may have taken off the last line's end.
         if file.tell() and file.seek(-1, 2) and file.read(1) != b"\n":
             file.write(b"\n")

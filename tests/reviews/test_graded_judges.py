@@ -187,3 +187,22 @@ def test_a_run_without_a_judge_has_no_agreement(project, auditevals):
     project.run()
     done = auditevals("agreement", "latest")
     assert (done.status, "used no judge" in done.err) == (2, True)
+
+
+def test_agreement_holds_a_judge_to_the_bars_that_the_run_was_given(project, auditevals):
+    judged_project(project, [HIT] * 10 + [MISS] * 6)
+    project.write("strict.yaml", "judges: {catches_misses: 0.99}\nbars: [{metric: recall, at_least: 0.5}]\n")
+    project.run("--audit-bars=strict.yaml")
+    grade(project, auditevals)
+    assert auditevals("agreement", "latest").status == 1
+
+
+def test_a_citation_judge_that_was_asked_nothing_is_not_validated(project, auditevals):
+    judged_project(project, [HIT])
+    project.write("gold/manifest.yaml", "provenance: fixture\ncorpus: corpus.csv\ncitation_judge: grader\n")
+    project.write("gold/corpus.csv", "passage_id,text\nR-1,A rule.\n")
+    project.write("gold/eval_verification.csv", "case_id,text,expected_status\nnew,Text,verified\n")
+    project.bars("metric: pass_rate, at_least: 1", repeats=1)
+    project.script({"new": {"status": "verified", "issues": [], "citations": [], "rationale": ""}})
+    assert project.run().result["usage"]["judge_calls"] == 0
+    assert auditevals("agreement", "latest").status == 1

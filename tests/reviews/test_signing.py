@@ -57,3 +57,10 @@ def test_nobody_and_a_broken_goldset_cannot_be_signed(project, auditevals):
     project.append("gold/eval_verification.csv", "E,five,,verified,,,,,\n")
     assert auditevals("sign", "gold", "--by", "Ann").status == 2
     assert not (project.path / "gold" / SIGNATURES).exists()
+
+
+def test_a_log_that_was_saved_as_utf_16_can_be_added_to(signed, auditevals):
+    log = signed.path / "gold" / SIGNATURES
+    log.write_bytes(log.read_text().encode("utf-16"))
+    assert auditevals("sign", "gold", "--by", "Bo Li").status == 0
+    assert [line["by"] for line in lines(log)] == ["Ann Lee", "Bo Li"]

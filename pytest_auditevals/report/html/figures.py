@@ -26,8 +26,8 @@ GOLDSET_STATUSES = {
     "unsigned": "Unsigned: nobody has signed off these labels as they now stand",
 }
 MISS_CAUSES = {
-    "never_reached": f"The passage {words.MISS_CAUSES['never_reached']}",
-    "reached_not_used": f"The passage {words.MISS_CAUSES['reached_not_used']}",
+    "never_reached": "The passage never reached the model",
+    "reached_not_used": "The passage reached the model and was not used",
     "unknown": "Not known whether the passage reached the model",
     "no_answer": "There was no usable answer",
 }
