@@ -49,7 +49,7 @@ class Child:
         )
         self._ready: Future[list[str]] = Future()
         self._lock, self._write_lock, self._calls = threading.Lock(), threading.Lock(), count()
-        self._replies: dict[TrialId, Any] = {}
+        self._replies: dict[TrialId, bytes] = {}  # As they came, which takes a quarter of the memory.
         self._waiting: dict[TrialId | int, list[Respond]] = {}
         self._closing = False
         self._no_more: dict[str, Any] | None = None  # The reply to every trial that has none yet.
@@ -72,7 +72,7 @@ class Child:
             if not known:
                 self._waiting.setdefault(key, []).append(respond)
         if known:
-            respond(known)
+            respond(json.loads(known) if isinstance(known, bytes) else known)
         elif isinstance(key, int):
             self._send({**message, "call": key})
 
@@ -112,13 +112,13 @@ class Child:
             with self._process.stdout as lines:
                 for line in lines:
                     if line.endswith(b"\n"):
-                        self._receive(json.loads(line))
+                        self._receive(line)
         finally:
             self._end()
 
-    def _receive(self, message: dict[str, Any]) -> None:
-        if "trial" in message:
-            self._deliver(TrialId(*message["trial"]), message)
+    def _receive(self, line: bytes) -> None:
+        if "trial" in (message := json.loads(line)):
+            self._deliver(TrialId(*message["trial"]), message, line)
         elif "call" in message:
             self._deliver(message["call"], message["result"])
         elif "stopped" in message:
@@ -131,10 +131,10 @@ class Child:
         else:
             self._ready.set_result(message.get("refused", []))
 
-    def _deliver(self, key: TrialId | int, value: Any) -> None:
+    def _deliver(self, key: TrialId | int, value: Any, line: bytes = b"") -> None:
         with self._lock:
             if isinstance(key, TrialId):
-                self._replies[key] = value
+                self._replies[key] = line
             waiting = self._waiting.pop(key, [])
         for respond in waiting:
             respond(value)

@@ -1,9 +1,8 @@
 """The parts of a result's summary that explain its figures."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import asdict
-from math import ceil, fsum
+from math import fsum
 from typing import Any
 
 from pytest_auditevals.gate.measurements import Tallies
@@ -145,28 +144,3 @@ def causes(result: Result) -> list[dict[str, Any]]:
         }
         for (outcome, cause), trials in sorted(grouped.items(), key=lambda each: -len(each[1]))
     ]
-
-
-def usage(attempts: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    """Calls, tokens, cost and latency. The cost is None unless that of every answered call is known."""
-    listed = list(attempts)
-    answered = [attempt for attempt in listed if "error" not in attempt]
-    tokens = Counter[str]()
-    for attempt in answered:
-        tokens.update(attempt.get("usage") or {})
-    costs = [attempt["cost"] for attempt in answered if attempt.get("cost") is not None]
-    own = [attempt for attempt in answered if "judge" not in attempt]
-    waits = sorted(attempt["latency"] for attempt in own if "latency" in attempt)
-    return {
-        "calls": len(answered),
-        "judge_calls": len(answered) - len(own),
-        "failed_attempts": len(listed) - len(answered),
-        "tokens": dict(tokens),
-        "cost": fsum(costs) if answered and len(costs) == len(answered) else None,
-        "known_cost": fsum(costs),
-        "pricing": sorted({attempt["pricing"] for attempt in answered if attempt.get("pricing")}),
-        "latency": {"median": waits[(len(waits) - 1) // 2], "p95": waits[ceil(0.95 * len(waits)) - 1]}
-        if waits
-        else None,
-        "models": sorted({attempt["model"] for attempt in own if attempt.get("model")}),
-    }

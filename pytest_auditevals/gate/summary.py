@@ -10,6 +10,7 @@ from pytest_auditevals.gate.measurements import Tallies
 from pytest_auditevals.gate.provenance import provenance
 from pytest_auditevals.gate.scored import judge_figures
 from pytest_auditevals.gate.trials import OUTCOMES, Result
+from pytest_auditevals.gate.usage import Usage
 from pytest_auditevals.gate.verdict import gate_objections, subset_reasons, verdict_of, worst
 from pytest_auditevals.record.header import FORMAT, Header, ScoredPlan
 from pytest_auditevals.record.run import Run
@@ -29,10 +30,9 @@ def summarize(run: Run, results: list[Result]) -> Summary:
     header, sitting = run.header, run.header.sittings[-1]
     lines = run.notes()
     problems = [line["problem"] for line in lines if "problem" in line]
-    attempts = defaultdict(list)
+    attempts = defaultdict[tuple[str, ...], Usage](Usage)
     for attempt in run.attempts():
-        attempt.pop("raw", None)
-        attempts[tuple(attempt["trial"][:2])].append(attempt)
+        attempts[tuple(attempt["trial"][:2])].add(attempt)
     entries = [
         _result(header, each, attempts[each.plan.goldset, each.plan.system], problems) for each in results
     ]
@@ -63,9 +63,7 @@ def summarize(run: Run, results: list[Result]) -> Summary:
     return summary
 
 
-def _result(
-    header: Header, result: Result, attempts: list[dict[str, Any]], problems: list[str]
-) -> dict[str, Any]:
+def _result(header: Header, result: Result, attempts: Usage, problems: list[str]) -> dict[str, Any]:
     plan, tallies = result.plan, Tallies.of(result)
     outcomes = Counter(trial.outcome for trial in result.trials)
     bars = [] if subset_reasons(header) else judge_bars(result, tallies)
@@ -81,7 +79,7 @@ def _result(
     if failed:
         names = some(dict.fromkeys(trial.case.id for trial in failed))
         reasons.append(f"{len(failed)} failed with no bar to tolerate it: {names}")
-    cases, findings, usage = breakdowns.cases(result), breakdowns.findings(result), breakdowns.usage(attempts)
+    cases, findings, usage = breakdowns.cases(result), breakdowns.findings(result), attempts.to_data()
     return {
         "kind": "goldset",
         "goldset": plan.goldset,

@@ -1,14 +1,16 @@
 """The record, reconciled with the plan: every planned trial once, with its outcome and observations."""
 
+import sys
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
+from pytest_auditevals.files.writing import read_log
 from pytest_auditevals.gate.bars import Bars, tolerating_bars, trial_observations
 from pytest_auditevals.goldset.model import Case, Goldset
 from pytest_auditevals.record.header import ResultPlan
-from pytest_auditevals.record.run import Run
+from pytest_auditevals.record.run import REPLIES, Run
 from pytest_auditevals.scoring.checks import Check, check_findings
 from pytest_auditevals.scoring.marks import Marks, mark
 from pytest_auditevals.scoring.observations import Observation, observe
@@ -64,23 +66,44 @@ class Result:
         return list({check.title: check for check in called}.values())
 
 
+class _Execution(NamedTuple):
+    """A line of results.jsonl, in a fraction of the memory."""
+
+    item: str
+    test: str
+    current: bool  # of the last sitting
+    outcome: str
+    cause: str
+    detail: str
+    checks: tuple[Check, ...]
+    cut_short: dict[str, bool] | None
+
+
 def score_run(run: Run) -> list[Result]:
-    replies, last = run.replies(), len(run.header.sittings)
-    reported: defaultdict[TrialId, list[dict[str, Any]]] = defaultdict(list)
+    replies = {TrialId(*line["trial"]): Reply.from_data(line) for line in read_log(run.folder / REPLIES)}
+    reported: defaultdict[TrialId, list[_Execution]] = defaultdict(list)
+    shared: dict[str, tuple[Check, ...]] = {}  # Most trials have the very same checks.
     for line in run.results():
+        current, outcome = line["sitting"] == len(run.header.sittings), sys.intern(line["outcome"])
         # Resuming is how an error is made good. It erases no miss.
-        if "trial" in line and (line["sitting"] == last or line["outcome"] in ("miss", "invalid")):
-            reported[TrialId(*line["trial"])].append(line)
+        if current or outcome in ("miss", "invalid"):
+            if (key := repr(checks := line.get("checks", ()))) not in shared:
+                shared[key] = tuple(map(Check.from_data, checks))
+            why = line.get("cause", ""), line.get("detail", "")
+            execution = _Execution(
+                line["item"], line["test"], current, outcome, *why, shared[key], line.get("cut_short")
+            )
+            reported[TrialId(*line["trial"])].append(execution)
     return [_score_result(run, plan, replies, reported) for plan in run.header.results]
 
 
 def _score_result(
     run: Run,
     plan: ResultPlan,
-    replies: dict[TrialId, dict[str, Any]],
-    reported: defaultdict[TrialId, list[dict[str, Any]]],
+    replies: dict[TrialId, Reply],
+    reported: defaultdict[TrialId, list[_Execution]],
 ) -> Result:
-    goldset, last = run.goldset(plan.snapshot), len(run.header.sittings)
+    goldset = run.goldset(plan.snapshot)
     result = Result(plan, goldset, Bars.model_validate(plan.bars or {}), [])
     bars = result.bars.of(plan.system)
     planned = Counter(
@@ -91,7 +114,7 @@ def _score_result(
     )
     order = {case.id: i for i, case in enumerate(goldset.cases)}
     ids = sorted(planned, key=lambda id: (order[id.case_id], id.repeat))
-    read = {id: Reply.from_data(replies[id]) for id in ids if id in replies}
+    read = {id: replies[id] for id in ids if id in replies}
     # A system that only has metrics of its own is not held to the built-in ones.
     has_answers = any(reply.answer for reply in read.values()) or any(
         case.expected_status or case.findings or case.expected_citations for case in goldset.cases
@@ -101,20 +124,21 @@ def _score_result(
         for reply in read.values()
     )
     no_answer = Reply("error", knows_retrieval=knows_retrieval)
-    cut_short = []
+    cut_short, shared = [], dict[tuple[Observation, ...], list[Observation]]()
     for id in ids:
-        case, reply, lines = goldset.by_id[id.case_id], read.get(id, NEVER_RUN), reported[id]
-        lost = len({line["item"] for line in lines if line["sitting"] == last}) < planned[id]
-        outcome, cause, detail = _outcome(reply, lines, lost)
-        checks = _checks(lines)
+        case, reply, executions = goldset.by_id[id.case_id], read.get(id, NEVER_RUN), reported.pop(id, [])
+        lost = len({each.item for each in executions if each.current}) < planned[id]
+        outcome, cause, detail = _outcome(reply, executions, lost)
+        checks = _checks(executions)
         marks = mark(goldset, case, reply if outcome in ("pass", "miss") and reply.answer else no_answer)
         seen = trial_observations(goldset, bars, case, outcome, checks)
         if has_answers:
             seen += observe(goldset, case, marks, reply.judgements)
+        seen = shared.setdefault(tuple(seen), seen)
         result.trials.append(
             Trial(case, id.repeat, outcome, cause, detail, reply, marks, checks, seen, False)
         )
-        if ends := [line["cut_short"]["before_zero_miss"] for line in lines if "cut_short" in line]:
+        if ends := [each.cut_short["before_zero_miss"] for each in executions if each.cut_short]:
             cut_short.append((result.trials[-1], any(ends)))
     _hold_to_zero_miss(result, cut_short)
     for trial in result.trials:
@@ -126,9 +150,9 @@ def _score_result(
     return result
 
 
-def _outcome(reply: Reply, lines: list[dict[str, Any]], lost: bool) -> tuple[str, str, str]:
+def _outcome(reply: Reply, executions: list[_Execution], lost: bool) -> tuple[str, str, str]:
     """The worst that the reply or any execution of any test says, with its cause and detail."""
-    said = [(line["outcome"], line.get("cause", ""), line.get("detail", "")) for line in lines]
+    said = [(each.outcome, each.cause, each.detail) for each in executions]
     if reply.state != "ok":
         said.append((reply.state, reply.cause, reply.detail))
     if lost:
@@ -136,17 +160,14 @@ def _outcome(reply: Reply, lines: list[dict[str, Any]], lost: bool) -> tuple[str
     return max(said, key=lambda each: OUTCOMES.index(each[0]))
 
 
-def _checks(lines: list[dict[str, Any]]) -> list[Check]:
+def _checks(executions: list[_Execution]) -> list[Check]:
     """Each test's checks once, however often it ran, and every miss that any of its executions had."""
     by_test: dict[str, list[Check]] = {}
-    for line in sorted(
-        lines, key=lambda line: (-OUTCOMES.index(line["outcome"]), -len(line.get("checks", ())))
-    ):
-        checks = [Check.from_data(data) for data in line.get("checks", ())]
-        if (kept := by_test.setdefault(line["test"], checks)) is not checks:
-            kept += [
-                c for c in checks if c not in kept and (c.misses or all(k.title != c.title for k in kept))
-            ]
+    for each in sorted(executions, key=lambda each: (-OUTCOMES.index(each.outcome), -len(each.checks))):
+        kept = by_test.setdefault(each.test, [])
+        kept += [
+            c for c in each.checks if c not in kept and (c.misses or all(k.title != c.title for k in kept))
+        ]
     return [check for checks in by_test.values() for check in checks]
 
 

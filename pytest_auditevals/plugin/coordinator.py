@@ -1,5 +1,6 @@
 """The coordinator: it records what each item reported, and sets the exit status from that record."""
 
+import gc
 import json
 from collections.abc import Generator
 from typing import Any
@@ -82,6 +83,8 @@ class Coordinator:
         finished = self._resumes_a_finished_run()
         self._run = self.dispatching.open(header, call=not selection.collection_failed)
         log_start(project.root, self._run.header)
+        gc.unfreeze()  # An earlier run in this process is garbage by now.
+        _shelve_objects()
         if finished:
             self._write(
                 NOTES, {"gate": ["the resumed run had finished, so it says nothing of today's system"]}
@@ -120,7 +123,7 @@ class Coordinator:
         """Every execution is kept, so that a rerun or an xfail erases nothing."""
         if report.nodeid not in self._items:
             return
-        if reported := getattr(report, "auditevals", None):
+        if reported := vars(report).pop("auditevals", None):
             line = json.loads(reported)
         elif report.passed:
             return
@@ -138,6 +141,7 @@ class Coordinator:
             for problem in self.dispatching.close():
                 self._write(NOTES, {"problem": problem})
             if self._run:
+                _shelve_objects()
                 self._close(self._run)
         except (OSError, InputError) as error:
             self._broken = f"the run could not be closed ({error})"
@@ -187,6 +191,15 @@ class Coordinator:
             session.exitstatus = code.OK  # An empty shard collects no test.
         if self._run and (self._broken or (summary and summary["verdict"] == "incomplete")):
             self._terminal.say_how_to_resume(self._run)
+
+
+def _shelve_objects() -> None:
+    """Collect the garbage, and spare the collector all that is left: the items and reports live to the end.
+
+    Otherwise pytest's own passes over them, as it exits, take a tenth of a large run's time.
+    """
+    gc.collect()
+    gc.freeze()
 
 
 def _unreported(report: pytest.TestReport) -> dict[str, Any]:

@@ -32,6 +32,10 @@ class Terminal:
             if before != "--audit-resume" and not arg.startswith("--audit-resume")
         ]
         command = shlex.join(["pytest", *kept, f"--audit-resume={shown(run.folder)}"])
+        if run.header.options.max_cost is not None:
+            self.say(
+                "--audit-max-cost counts what was already spent. Raise it if that is what stopped the run."
+            )
         self.say(f"To ask only for what has no answer: {command}", "bold")
 
     @pytest.hookimpl(tryfirst=True)

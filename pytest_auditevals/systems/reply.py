@@ -30,6 +30,8 @@ class Reply:
     def from_data(data: dict[str, Any]) -> "Reply":
         fields = {key: value for key, value in data.items() if key in Reply.__dataclass_fields__}
         answer = fields.pop("answer", None)
+        if answer == fields.get("output"):
+            answer = fields.get("output")  # So that a large run holds each text once.
         return Reply(**fields, answer=Answer.from_data(answer) if answer else None)
 
     @property
