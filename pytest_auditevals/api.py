@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from pytest_auditevals.evidence.opening import Scored, open_run
+from pytest_auditevals.evidence.opening import OpenedRun, open_run
 from pytest_auditevals.gate.measurements import observation_rows
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.goldset.model import Case, Tags
@@ -19,12 +19,12 @@ _TRIAL = ["goldset", "system", "case_id", "repeat", "sampling_group"]
 class LoadedRun:
     """Made by `load_run`."""
 
-    def __init__(self, scored: Scored) -> None:
-        self._results = scored.results
-        self.folder: Path = scored.run.folder
-        self.summary: dict[str, Any] = scored.summary  # as in summary.json
-        self.id: str = scored.summary["run"]
-        self.verdict: str = scored.summary["verdict"]
+    def __init__(self, opened: OpenedRun) -> None:
+        self._results = opened.results
+        self.folder: Path = opened.run.folder
+        self.summary: dict[str, Any] = opened.summary  # as in summary.json
+        self.id: str = opened.summary["run"]
+        self.verdict: str = opened.summary["verdict"]
 
     def __repr__(self) -> str:
         return f"<run {self.id}: {self.verdict}>"

@@ -1,13 +1,22 @@
-"""How every command prints: a table for people, or JSON with --json."""
+"""What commands share: their common arguments, and printing a table for people or JSON with --json."""
 
 import json
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 RunArgument = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, its id, or 'latest'.")]
+RootOption = Annotated[
+    Path | None,
+    typer.Option(
+        exists=True,
+        file_okay=False,
+        help="pytest's rootdir, where audit.lock lives. By default it is found from the run's goldsets.",
+    ),
+]
 
 
 def print_json(data: object) -> None:

@@ -14,6 +14,7 @@ from pytest_auditevals.errors import InputError, refuse
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.goldset.columns import CASES, LABELS
 from pytest_auditevals.goldset.documents import list_documents
+from pytest_auditevals.goldset.manifest import BARS, MANIFEST
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _DOCUMENTS = (".md", ".markdown", ".txt", ".pdf", ".docx")
@@ -55,7 +56,7 @@ def create_project(folder: Path, documents: Path | None) -> Starter:
     }
     kind = "own" if documents else "example"
     templates["cases/baseline.py"] = f"{kind}/baseline.py"
-    templates |= {f"{starter.goldset}/{file}": f"{kind}/{file}" for file in ("manifest.yaml", "bars.yaml")}
+    templates |= {f"{starter.goldset}/{file}": f"{kind}/{file}" for file in (MANIFEST, BARS)}
     if documents:
         starter.files[f"{starter.goldset}/{CASES}"] = _unlabelled_cases(documents, folder, starter.notes)
         relative = os.path.relpath(documents.resolve(), (folder / starter.goldset).resolve())

@@ -15,6 +15,7 @@ from pytest_auditevals.reviews.grades import Label, grades, read_labels
 from pytest_auditevals.reviews.signatures import read_signatures, standing_signatures
 from pytest_auditevals.stats.agreement import more_groups_needed
 from pytest_auditevals.stats.intervals import group_lower
+from pytest_auditevals.wording import as_given, count, percent
 
 _UNFINISHED = {
     None: "never finished (resume it)",
@@ -44,14 +45,11 @@ def autonomy(folder: Path, policy: Policy, system: str | None = None) -> dict[st
         {each.hashes.get("test") for each in read_signatures(folder)},
         {each.hashes.get("test") for each in standing_signatures(folder, goldset)},
     )
-    types = {*goldset.manifest.failure_types, *(f.failure_type for c in goldset.cases for f in c.findings)}
     steps = []
     for name in [system] if system else systems or [""]:
         own = [run for run in runs if name in run.by_system][-policy.releases :]
-        known = types.union(*(run.by_system[name].recall for run in own[-1:]))
-        steps += [
-            evidence.step(name, each, own) for each in sorted(known, key=lambda n: (-goldset.cost(n), n))
-        ]
+        known = goldset.failure_types.union(*(run.by_system[name].recall for run in own[-1:]))
+        steps += [evidence.step(name, each, own) for each in goldset.by_cost(known)]
     if not steps:
         raise InputError(f"{goldset.name} has no findings, so it has no miss rate. Add findings to it.")
     return {
@@ -85,7 +83,9 @@ class _Evidence:
         lacking += [reason for each in releases for reason in each["lacking"]]
         more = releases[-1].get("more_documents") if releases else None
         if more:
-            lacking.append(f"{more} more labelled documents with {failure_type}, if none of them is missed")
+            lacking.append(
+                f"{count(more, 'more labelled document')} with {failure_type}, if none of them is missed"
+            )
         return {
             "system": system,
             "failure_type": failure_type,
@@ -131,7 +131,7 @@ class _Evidence:
             lacking.append("a bar on its recall with at_least under 1 in bars.yaml, or --max-miss-rate")
         elif upper > limit and not lacking:
             problems.append(
-                f"bounds the miss rate only at {ceil(upper * 1000) / 10:g}%, and the bar is {limit * 100:g}%"
+                f"bounds the miss rate only at {ceil(upper * 1000) / 10:g}%, and the bar is {as_given(limit)}"
             )
             if found * upheld > 1 - limit:
                 misses = [1 - rate for rate in rates]
@@ -139,7 +139,9 @@ class _Evidence:
             elif found > 1 - limit:
                 lacking.append(f"more reviewed hits of the judge {judge}, or a better judge")
             else:
-                lacking.append(f"a system that misses less: it missed {1 - found:.1%} in release {use.run}")
+                lacking.append(
+                    f"a system that misses less: it missed {percent(1 - found)} in release {use.run}"
+                )
         return figures, lacking
 
 

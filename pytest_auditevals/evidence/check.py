@@ -15,6 +15,7 @@ from pytest_auditevals.gate.judging import perfect_run, shortfalls, slices
 from pytest_auditevals.gate.measurements import Rate, Tallies
 from pytest_auditevals.gate.precheck import check_bars
 from pytest_auditevals.goldset.documents import list_documents
+from pytest_auditevals.goldset.folder import bars_file
 from pytest_auditevals.goldset.load import load_goldset, rows_of
 from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Goldset
@@ -43,8 +44,7 @@ def check_goldset(
     if split is None and whole.cases and all(case.split == "test" for case in whole.cases):
         split = "test"
     goldset = rows_of(whole, split)
-    if bars_path is None and (folder / "bars.yaml").exists():
-        bars_path = folder / "bars.yaml"
+    bars_path = bars_path or bars_file(folder)
     bars, usable = Bars(), True
     if bars_path:
         bars = (file := read_settings(bars_path)).validate(Bars)
@@ -95,11 +95,10 @@ def _splits(goldset: Goldset) -> Iterator[dict[str, Any]]:
 
 
 def _failure_types(goldset: Goldset) -> list[dict[str, Any]]:
-    """The most costly first."""
-    holders: dict[str, list[Case]] = {name: [] for name in goldset.manifest.failure_types}
+    holders: dict[str, list[Case]] = {name: [] for name in goldset.failure_types}
     for case in goldset.cases:
         for finding in case.findings:
-            holders.setdefault(finding.failure_type, []).append(case)
+            holders[finding.failure_type].append(case)
     return [
         {
             "failure_type": name,
@@ -108,7 +107,7 @@ def _failure_types(goldset: Goldset) -> list[dict[str, Any]]:
             "groups": len({case.sampling_group for case in holders[name]}),
             "by_split": dict(Counter(map(split_of, holders[name]))),
         }
-        for name in sorted(holders, key=lambda name: (-goldset.cost(name), name))
+        for name in goldset.by_cost(holders)
     ]
 
 

@@ -7,22 +7,24 @@ from typing import Any
 
 from pytest_auditevals.errors import InputError, refuse, some, suggest
 from pytest_auditevals.evidence import pairing
-from pytest_auditevals.evidence.opening import Scored
+from pytest_auditevals.evidence.opening import OpenedRun
 from pytest_auditevals.evidence.pairing import Side
 from pytest_auditevals.gate.measurements import Rate, Tallies, observation_rows
 from pytest_auditevals.gate.verdict import title
 from pytest_auditevals.goldset.filters import Where, describe
 from pytest_auditevals.scoring.observations import METRICS, higher_is_better
 from pytest_auditevals.stats.paired import TIE, holm, paired_difference, verdict_flips
+from pytest_auditevals.wording import points
 
 FORMAT = 1
 LEVEL = 0.05
 Comparison = dict[str, Any]
+_NOT_FOUND = "no difference found"
 _BY_ASSERTIONS = ("pass_rate", "flake_rate")
 
 
 def compare(
-    runs: list[Scored],
+    runs: list[OpenedRun],
     *,
     metric: str | None = None,
     where: Where | None = None,
@@ -69,7 +71,7 @@ def compare(
         "where": dict(where or {}),
         "gate": gate,
         "comparisons": comparisons,
-        "not_compared": [f"{title(side.entry)} of {side.scored.summary['run']}" for side in left]
+        "not_compared": [f"{title(side.entry)} of {side.opened.summary['run']}" for side in left]
         + [
             f"{title(each)} of {run.summary['run']} (scores have no cases to pair)"
             for run in runs
@@ -81,10 +83,10 @@ def compare(
 
 def _compare(first: Side, second: Side, metric: str | None, where: Where) -> Comparison:
     names = [side.result.plan.system for side in (first, second)]
-    if first.scored is not second.scored:
+    if first.opened is not second.opened:
         names = [
-            f"{names[0]} in {first.scored.summary['run']}",
-            f"{names[1]} in {second.scored.summary['run']}",
+            f"{names[0]} in {first.opened.summary['run']}",
+            f"{names[1]} in {second.opened.summary['run']}",
         ]
     name = f"{second.result.plan.goldset}: {names[1]} against {names[0]}"
     ids, cases = pairing.match_cases(first.result, second.result)
@@ -197,7 +199,7 @@ def _about(side: Side) -> dict[str, Any]:
     entry = side.entry
     trials, cost = entry["trials"], entry["usage"]["cost"]
     return {
-        "run": side.scored.summary["run"],
+        "run": side.opened.summary["run"],
         **{key: entry[key] for key in ("goldset", "system", "verdict", "trials")},
         "description": entry["provenance"]["description"],
         "answer_rate": (trials["pass"] + trials["miss"]) / trials["planned"],
@@ -216,11 +218,11 @@ def _notes(first: Side, second: Side) -> list[str]:
         notes.append("The repeats differ, and with more of them a case is less likely to pass every one.")
     if (
         first.result.plan == second.result.plan
-        and first.scored.summary["run"] == second.scored.summary["run"]
+        and first.opened.summary["run"] == second.opened.summary["run"]
     ):
         notes.append("Both sides are the same result of the same run.")
     for side in (first, second):
-        summary = side.scored.summary
+        summary = side.opened.summary
         notes += [f"{summary['run']} is a replay of {summary['replay_of']}."] if summary["replay_of"] else []
         notes += [f"{summary['run']} is partial: {reason}." for reason in summary["reasons"]]
         notes += [f"{side.result.plan.system}: {each}" for each in side.entry["provenance"]["cautions"]]
@@ -233,14 +235,16 @@ def _conclude(comparisons: list[Comparison]) -> None:
         rows = [row for each in comparisons for row in each["metrics"] if row["role"] == role]
         for row, adjusted in zip(rows, holm([row["p_value"] for row in rows]), strict=True):
             direction = "better" if (row["difference"] > 0) == row["higher_is_better"] else "worse"
-            finding = direction if adjusted <= LEVEL else "no difference found"
+            finding = direction if adjusted <= LEVEL else _NOT_FOUND
             row |= {"adjusted_p_value": adjusted, "finding": finding}
     for each in comparisons:
         each |= (row := each["metrics"][0])
-        said = "No difference was found" if "no" in row["finding"] else f"The second is {row['finding']}"
+        said = (
+            "No difference was found" if row["finding"] == _NOT_FOUND else f"The second is {row['finding']}"
+        )
         corrected = row["adjusted_p_value"] != row["p_value"]
         each["conclusion"] = (
-            f"{said} on {row['metric']} ({row['role']}): {row['difference'] * 100:+.1f} points, "
+            f"{said} on {row['metric']} ({row['role']}): {points(row['difference'])} points, "
             f"p = {row['p_value']:.3g}"
             + (f", or {row['adjusted_p_value']:.3g} with Holm's correction." if corrected else ".")
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_auditevals.errors import InputError, some
-from pytest_auditevals.evidence.opening import Scored, code_hashes, first_request
+from pytest_auditevals.evidence.opening import OpenedRun, code_hashes, first_request
 from pytest_auditevals.evidence.pairing import Side, of_system, sides
 from pytest_auditevals.files.hashing import hash_file, sha256
 from pytest_auditevals.gate.verdict import worst
@@ -14,9 +14,9 @@ from pytest_auditevals.systems.config import EXPORT_FORMAT, MODEL_PROVIDERS, Sys
 from pytest_auditevals.systems.prompt import instructions
 
 
-def export(scored: Scored, system: str | None, goldset: str | None) -> dict[str, Any]:
+def export(opened: OpenedRun, system: str | None, goldset: str | None) -> dict[str, Any]:
     """`goldset` chooses whose request is exported. The evidence is all that the run has on the system."""
-    chosen = of_system(sides(scored, goldset), system)
+    chosen = of_system(sides(opened, goldset), system)
     name, *others = dict.fromkeys(side.result.plan.system for side in chosen)
     if others:
         raise InputError(
@@ -26,7 +26,7 @@ def export(scored: Scored, system: str | None, goldset: str | None) -> dict[str,
     if any(each != evaluated for each in rest):
         names = some(side.result.plan.goldset for side in chosen)
         raise InputError(f"{name} was sent different requests on {names}. Name one with --goldset.")
-    tested, summary = of_system(sides(scored), name), scored.summary
+    tested, summary = of_system(sides(opened), name), opened.summary
     models = sorted({model for side in tested for model in side.entry["usage"]["models"]})
     verdict = worst(side.entry["verdict"] for side in tested)
     return {
@@ -37,13 +37,13 @@ def export(scored: Scored, system: str | None, goldset: str | None) -> dict[str,
         "code": {
             file: digest
             for side in tested
-            for file, digest in code_hashes(scored.run, side.result.plan).items()
+            for file, digest in code_hashes(opened.run, side.result.plan).items()
         },
         "verdict": verdict,
         "cautions": list(dict.fromkeys(_cautions(tested, verdict, evaluated["system"], models))),
         "run": {
             "id": summary["run"],
-            "seal": hash_file(scored.run.folder / SEAL),
+            "seal": hash_file(opened.run.folder / SEAL),
             **{key: summary[key] for key in ("started", "commit", "dirty", "split", "replay_of", "versions")},
         },
         "evidence": [_evidence(side) for side in tested],
@@ -52,7 +52,7 @@ def export(scored: Scored, system: str | None, goldset: str | None) -> dict[str,
 
 def _evaluated(side: Side) -> dict[str, Any]:
     """From the record, not from today's code, whose built-in prompt or request may be another."""
-    plan, run = side.result.plan, side.scored.run
+    plan, run = side.result.plan, side.opened.run
     if plan.config is None:
         raise InputError(f"{plan.system} calls trial.run, so it has no configuration. Export a named system.")
     if (sent := first_request(run, plan)) is None:
@@ -98,7 +98,7 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _cautions(tested: list[Side], verdict: str, settings: dict[str, Any], models: list[str]) -> Iterator[str]:
-    summary = tested[0].scored.summary
+    summary = tested[0].opened.summary
     if verdict != "pass":
         yield f"The verdict is {verdict}: this run does not show that the configuration meets any bars."
     if summary["replay_of"]:

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import Field
 
 from pytest_auditevals.errors import InputError
+from pytest_auditevals.evidence.opening import entry_of
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.gate.measurements import Rate, Tallies
 from pytest_auditevals.gate.summary import Summary
@@ -112,9 +113,8 @@ def log_end(root: Path, header: Header, summary: Summary, results: list[Result])
     """Also for a merged run, which needs no `log_start`."""
     if header.options.split != "test":
         return
-    entries = {(each.get("goldset"), each.get("system")): each for each in summary["results"]}
     for result in results:
-        entry = entries[result.plan.goldset, result.plan.system]
+        entry = entry_of(summary, result.plan)
         rates = Tallies.of(result).rates("recall", "failure_type").values()
         recall = {rate.where["failure_type"]: _figures(result, entry, rate) for rate in rates}
         _append(root, result.plan, _use(header, result.plan, verdict=entry["verdict"], recall=recall))

@@ -18,13 +18,14 @@ from pytest_auditevals.gate.bars import Bar, Bars
 from pytest_auditevals.gate.summary import Summary
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.goldset.filters import describe
-from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.goldset.manifest import MANIFEST, fold
 from pytest_auditevals.goldset.model import Case, Goldset
+from pytest_auditevals.goldset.splits import DEFAULT_ROWS
 from pytest_auditevals.record.run import Run
+from pytest_auditevals.wording import result_title
 
 LOCK = "audit.lock"
 FORMAT = 1
-_DEFAULT_ROWS = "default"
 _HEADING = "# Written by `auditevals lock RUN`. Commit it: --audit-gate fails a run that differs from it.\n"
 # Each count, as one and as several. `{}` is the value that it is counted by.
 _NOUNS = {
@@ -55,7 +56,7 @@ class Entry(Settings):
 
     @property
     def title(self) -> str:
-        return self.scores or f"{self.goldset} / {self.system}"
+        return self.scores or result_title(self.goldset, self.system)
 
 
 class Lock(Settings):
@@ -74,7 +75,7 @@ class Lock(Settings):
 def find_root(run: Run) -> Path:
     """pytest's rootdir, for a command that runs outside pytest."""
     near = (Path.cwd(), *Path.cwd().parents)
-    marks = [f"{plan.path}/manifest.yaml" for plan in run.header.results]
+    marks = [f"{plan.path}/{MANIFEST}" for plan in run.header.results]
     marks += [plan.test.partition("::")[0] for plan in run.header.scored]
     found = [root for root in (*run.folder.parents, *near) if any((root / mark).is_file() for mark in marks)]
     return next(iter(found or [root for root in near if (root / LOCK).exists()]), Path.cwd())
@@ -116,7 +117,7 @@ def _read(root: Path) -> tuple[Entry, ...] | None:
 
 
 def _split(summary: Summary) -> str:
-    return summary["split"] or _DEFAULT_ROWS
+    return summary["split"] or DEFAULT_ROWS
 
 
 def _entries(summary: Summary, results: list[Result]) -> list[Entry]:
@@ -195,7 +196,7 @@ def _differences(locked: Iterable[Entry], summary: Summary, entries: list[Entry]
         if then := expected.pop(now.title, None):
             yield from (f"{now.title}: {change}" for change in _changes(then, now, whole))
         else:
-            rows = "" if now.split == _DEFAULT_ROWS else f" on the {now.split} split"
+            rows = "" if now.split == DEFAULT_ROWS else f" on the {now.split} split"
             yield f"{now.title} ran{rows}, and was not in the lock"
     if whole:
         yield from (f"{title} did not run" for title in expected)

@@ -10,7 +10,7 @@ from typing import Any
 from pytest_auditevals.errors import InputError, refuse, some
 from pytest_auditevals.evidence.holdout import log_end
 from pytest_auditevals.evidence.lock import lock_differences, lock_hash
-from pytest_auditevals.evidence.opening import Scored, code_hashes, require_sealed
+from pytest_auditevals.evidence.opening import OpenedRun, code_hashes, require_sealed
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.files.writing import read_log
 from pytest_auditevals.gate.summary import summarize
@@ -27,6 +27,7 @@ from pytest_auditevals.record.run import (
     check_unused,
     new_run_id,
 )
+from pytest_auditevals.wording import result_title
 
 # What all shards must agree on, and its name in a message.
 _SAME_OPTIONS = {"repeats": "--repeats", "systems": "--audit-system", "split": "--audit-split"}
@@ -41,7 +42,7 @@ Items = dict[str, dict[str, list[int]]]
 Plans = dict[tuple[str, str], dict[int, ResultPlan]]  # by goldset and system, then by shard
 
 
-def merge_shards(runs: list[Run], folder: Path, root: Path) -> Scored:
+def merge_shards(runs: list[Run], folder: Path, root: Path) -> OpenedRun:
     """Write the merged record into `folder`, for the caller to close. `root` may hold audit.lock."""
     check_unused(folder)
     require_sealed(runs)
@@ -104,7 +105,7 @@ def _mismatches(shards: dict[int, Run], plans: Plans) -> Iterator[str]:
     for (goldset, system), by_shard in plans.items():
         for key, name in _SAME_PLAN.items():
             values = {index: getattr(plan, key) for index, plan in by_shard.items()}
-            yield from _unlike(f"the {name} of {goldset} / {system}", values)
+            yield from _unlike(f"the {name} of {result_title(goldset, system)}", values)
     yield from _different_code(shards)
     # A shard that chose a subset, or could not collect, is whole in its way: the verdict says so.
     excused = {i for i, shard in shards.items() if shard.header.partial or _problems(shard)}
@@ -131,13 +132,13 @@ def _different_code(shards: dict[int, Run]) -> Iterator[str]:
 def _gaps(shards: dict[int, Run], by_shard: dict[int, ResultPlan], excused: set[int]) -> Iterator[str]:
     """Every test must have planned every repeat of every case, in the shard that the case was dealt to."""
     first, plan = next(iter(by_shard.items()))
-    ids = sorted(shards[first].goldset(plan.snapshot).by_id)
+    goldset = shards[first].goldset(plan.snapshot)
     tests = sorted({test for each in by_shard.values() for test in each.items | each.skipped})
-    name, repeats = f"{plan.goldset} / {plan.system}", set(range(1, plan.repeats + 1))
+    name, repeats = result_title(plan.goldset, plan.system), set(range(1, plan.repeats + 1))
     for index in sorted(shards.keys() - excused):
         items = _joined([by_shard[index].items, by_shard[index].skipped] if index in by_shard else [])
+        dealt = goldset.dealt_to(index, len(shards))
         for test in tests:
-            dealt = ids[index - 1 :: len(shards)]
             if lacking := [id for id in dealt if repeats - set(items.get(test, {}).get(id, ()))]:
                 yield f"shard {index} is mismatched: it did not run {test} for {some(lacking)} of {name}"
     held = Counter(trial for each in by_shard.values() for trial in each.trials())
@@ -149,7 +150,7 @@ def _problems(shard: Run) -> list[str]:
     return [line["problem"] for line in shard.notes() if "problem" in line]
 
 
-def _write(run: Run, shards: dict[int, Run], plans: Plans, root: Path) -> Scored:
+def _write(run: Run, shards: dict[int, Run], plans: Plans, root: Path) -> OpenedRun:
     run.write_header(_header([shard.header for shard in shards.values()], plans))
     (run.folder / INPUTS).mkdir()
     for path in {
@@ -172,7 +173,7 @@ def _write(run: Run, shards: dict[int, Run], plans: Plans, root: Path) -> Scored
     _write_log(run, NOTES, [*notes, {"sitting": 1, "gate": list(dict.fromkeys(unlocked))}])
     summary = summarize(run, results)
     log_end(root, run.header, summary, results)
-    return Scored(run, summary, results)
+    return OpenedRun(run, summary, results)
 
 
 def _header(headers: list[Header], plans: Plans) -> Header:

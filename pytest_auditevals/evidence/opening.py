@@ -15,15 +15,15 @@ from pytest_auditevals.record.header import ResultPlan
 from pytest_auditevals.record.run import HEADER, INPUTS, SEAL, Run, find_run
 
 
-class Scored(NamedTuple):
+class OpenedRun(NamedTuple):
     run: Run
     summary: Summary
     results: list[Result]
 
     @staticmethod
-    def of(run: Run) -> "Scored":
+    def of(run: Run) -> "OpenedRun":
         results = score_run(run)
-        return Scored(run, summarize(run, results), results)
+        return OpenedRun(run, summarize(run, results), results)
 
 
 def entry_of(summary: Summary, plan: ResultPlan) -> dict[str, Any]:
@@ -33,10 +33,10 @@ def entry_of(summary: Summary, plan: ResultPlan) -> dict[str, Any]:
     return next(e for e in entries if (e["kind"], e.get("goldset"), e.get("system")) == wanted)
 
 
-def open_run(name: str | Path) -> Scored:
+def open_run(name: str | Path) -> OpenedRun:
     run = find_run(name)
     require_sealed([run])
-    return Scored.of(run)
+    return OpenedRun.of(run)
 
 
 def require_sealed(runs: list[Run]) -> None:

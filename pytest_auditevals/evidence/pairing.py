@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from pytest_auditevals.errors import InputError, some, suggest
-from pytest_auditevals.evidence.opening import Scored, code_hashes, entry_of, first_request
+from pytest_auditevals.evidence.opening import OpenedRun, code_hashes, entry_of, first_request
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.gate.verdict import title
 from pytest_auditevals.goldset.model import Case
@@ -26,7 +26,7 @@ _SCORED = (
 class Side:
     """One result of one run."""
 
-    scored: Scored
+    opened: OpenedRun
     result: Result
     entry: dict[str, Any]  # in the run's summary
 
@@ -52,12 +52,12 @@ class Side:
     @cached_property
     def sent(self) -> dict[str, str]:
         """The hashes of a request's parts."""
-        request = first_request(self.scored.run, self.result.plan)
+        request = first_request(self.opened.run, self.result.plan)
         return request["parts"] if request else {}
 
     @cached_property
     def code(self) -> dict[str, str]:
-        return code_hashes(self.scored.run, self.result.plan)
+        return code_hashes(self.opened.run, self.result.plan)
 
 
 def _flattened(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -68,17 +68,17 @@ def _flattened(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield prefix + key, value
 
 
-def sides(scored: Scored, goldset: str | None = None) -> list[Side]:
-    names = {result.plan.goldset for result in scored.results}
+def sides(opened: OpenedRun, goldset: str | None = None) -> list[Side]:
+    names = {result.plan.goldset for result in opened.results}
     if not names:
-        raise InputError(f"the run {scored.summary['run']} tested no goldset. Name another run.")
+        raise InputError(f"the run {opened.summary['run']} tested no goldset. Name another run.")
     if goldset and goldset not in names:
         raise InputError(
-            f"the run {scored.summary['run']} has no goldset {goldset!r}. {suggest(goldset, names)}"
+            f"the run {opened.summary['run']} has no goldset {goldset!r}. {suggest(goldset, names)}"
         )
     return [
-        Side(scored, result, entry_of(scored.summary, result.plan))
-        for result in scored.results
+        Side(opened, result, entry_of(opened.summary, result.plan))
+        for result in opened.results
         if goldset in (None, result.plan.goldset)
     ]
 
@@ -86,7 +86,7 @@ def sides(scored: Scored, goldset: str | None = None) -> list[Side]:
 def of_system(among: list[Side], system: str | None) -> list[Side]:
     found = [side for side in among if system in (None, side.result.plan.system)]
     if not found:
-        run, names = among[0].scored.summary["run"], {side.result.plan.system for side in among}
+        run, names = among[0].opened.summary["run"], {side.result.plan.system for side in among}
         raise InputError(f"the run {run} has no system {system!r}. {suggest(str(system), names)}")
     return found
 

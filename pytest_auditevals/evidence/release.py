@@ -12,7 +12,7 @@ from pydantic import model_validator
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.evidence.backing import Figures
 from pytest_auditevals.evidence.claims import Claim, find_claims, parse_figure
-from pytest_auditevals.evidence.opening import Scored
+from pytest_auditevals.evidence.opening import OpenedRun
 from pytest_auditevals.evidence.verify import verify
 from pytest_auditevals.files.settings import Settings, read_settings
 from pytest_auditevals.files.text import read_text, shown
@@ -86,13 +86,13 @@ class ReleaseCheck:
 
     def _open(self, name: str, folder: Path) -> _Source:
         try:
-            scored = self._standing(name, folder)
+            opened = self._standing(name, folder)
         except InputError as error:
             return _Source(Figures(None), some(error.problems, 2))
-        output = {" ".join(line.split()) for line in self._printed(scored.summary)}
-        return _Source(Figures(scored.summary), output=output)
+        output = {" ".join(line.split()) for line in self._printed(opened.summary)}
+        return _Source(Figures(opened.summary), output=output)
 
-    def _standing(self, name: str, folder: Path) -> Scored:
+    def _standing(self, name: str, folder: Path) -> OpenedRun:
         if not name:
             raise InputError(
                 "no run is named for it. Put <!-- run: FOLDER --> above it or, if no eval gave it, "
@@ -104,17 +104,17 @@ class ReleaseCheck:
             self._named.get(name) or (folder / name if (folder / name / HEADER).is_file() else name)
         )
         found = verify(run)
-        if found.problems or not found.scored:
+        if found.problems or not found.opened:
             raise InputError(f"the run {name} is not verified: {some(found.problems, 2)}")
-        summary = found.scored.summary
+        summary = found.opened.summary
         if summary["verdict"] not in _WHOLE:
             raise InputError(f"the run {name} is {summary['verdict']}. Cite a whole run.")
         for each in self._superseded:
             if each.run in (name, summary["run"]) or Path(each.run).resolve() == run.folder.resolve():
                 raise InputError(f"the run {name} is superseded by {each.replacement} ({each.reason}).")
-        if why := next(_outdated(found.scored), ""):
+        if why := next(_outdated(found.opened), ""):
             raise InputError(f"the run {name} is superseded: {why}.")
-        return found.scored
+        return found.opened
 
 
 def _split(comment: str) -> tuple[str, str]:
@@ -130,8 +130,8 @@ def _objection(claim: Claim, source: _Source, scope: str) -> str:
     return f"the run printed no such line, and {objection}" if objection and claim.output else objection
 
 
-def _outdated(scored: Scored) -> Iterator[str]:
-    run, summary, results = scored
+def _outdated(opened: OpenedRun) -> Iterator[str]:
+    run, summary, results = opened
     for plan in {result.plan.path: result.plan for result in results}.values():
         # The labels of a held-out split may rightly be absent from this machine.
         folder = summary["split"] != "test" and run.goldset_folder(plan)

@@ -9,11 +9,12 @@ from typing import Any
 
 from pytest_auditevals.dispatch.recorded import output_of
 from pytest_auditevals.errors import InputError, some
-from pytest_auditevals.evidence.opening import Scored, broken_seal
+from pytest_auditevals.evidence.opening import OpenedRun, broken_seal
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.record.run import ATTEMPTS, INPUTS, REPLIES, SUMMARY, Run
 from pytest_auditevals.systems.answer import InvalidOutput, OutputReader
 from pytest_auditevals.systems.reply import Reply, TrialId
+from pytest_auditevals.wording import result_title
 
 # A later release may word these differently. The seal still covers them.
 _PROSE = {"reasons", "messages", "cautions", "notes", "detail", "transport"}
@@ -23,7 +24,7 @@ _LISTED = 20
 @dataclass
 class Verification:
     problems: list[str] = field(default_factory=list)
-    scored: Scored | None = None
+    opened: OpenedRun | None = None
     figures: int = 0  # numbers of the summary that were computed again
     replies: int = 0  # replies that were read again from the raw attempts
 
@@ -31,13 +32,13 @@ class Verification:
 def verify(run: Run) -> Verification:
     found = Verification(broken_seal(run, strays=True))
     try:
-        found.scored = Scored.of(run)
+        found.opened = OpenedRun.of(run)
         stored = json.loads((run.folder / SUMMARY).read_bytes())
-        differences = list(_differences(stored, json.loads(json.dumps(found.scored.summary)), "", found))
+        differences = list(_differences(stored, json.loads(json.dumps(found.opened.summary)), "", found))
         found.problems += islice(differences, _LISTED)
         if len(differences) > _LISTED:
             found.problems.append(f"{SUMMARY}: {len(differences) - _LISTED} more figures differ")
-        found.problems += _unfounded_replies(found.scored, found)
+        found.problems += _unfounded_replies(found.opened, found)
     except InputError as error:
         found.problems += error.problems
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -66,11 +67,11 @@ def _differences(stored: Any, computed: Any, path: str, found: Verification) -> 
             yield f"{SUMMARY}: {path[1:]} is {stored!r:.60}, and the record gives {computed!r:.60}"
 
 
-def _unfounded_replies(scored: Scored, found: Verification) -> Iterator[str]:
+def _unfounded_replies(opened: OpenedRun, found: Verification) -> Iterator[str]:
     answers: dict[TrialId, dict[str, Any]] = {}
     verdicts: dict[tuple[TrialId, str], dict[str, Any]] = {}
     requests = set()
-    for attempt in scored.run.attempts():
+    for attempt in opened.run.attempts():
         attempt.pop("raw", None)
         requests.add(attempt.get("request"))
         if "error" not in attempt and "judge" in attempt:
@@ -78,10 +79,10 @@ def _unfounded_replies(scored: Scored, found: Verification) -> Iterator[str]:
         elif "error" not in attempt:  # The first answer stands: a miss is never asked again.
             answers.setdefault(TrialId(*attempt["trial"]), attempt)
     if lost := sorted(
-        name for name in requests if name and not (scored.run.folder / INPUTS / name).is_file()
+        name for name in requests if name and not (opened.run.folder / INPUTS / name).is_file()
     ):
         yield f"{ATTEMPTS} names requests that are not in {INPUTS}: {some(lost, 3)}"
-    for result in scored.results:
+    for result in opened.results:
         plan, wrong = result.plan, []
         for trial in (trial for trial in result.trials if trial.reply.state != "error"):
             id, reply = TrialId(plan.goldset, plan.system, trial.case.id, trial.repeat), trial.reply
@@ -90,7 +91,7 @@ def _unfounded_replies(scored: Scored, found: Verification) -> Iterator[str]:
             if not (judged and id in answers and _follows(reply, answers[id], result)):
                 wrong.append(f"{id.case_id} repeat {id.repeat}")
         if wrong:
-            name = f"{plan.goldset} / {plan.system}"
+            name = result_title(plan.goldset, plan.system)
             yield f"{REPLIES} does not follow from {ATTEMPTS} for {name}: {some(wrong)}"
 
 

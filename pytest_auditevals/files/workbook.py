@@ -27,6 +27,10 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in WORKBOOKS
 
 
+def table_name(path: Path, tab: str | None) -> str:
+    return shown(path) + (f"[{tab}]" if tab else "")
+
+
 class Workbook:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -63,7 +67,7 @@ class Workbook:
         )
 
     def name(self, tab: str) -> str:
-        return f"{shown(self.path)}[{tab}]"
+        return table_name(self.path, tab)
 
     def records(self, tab: str, problems: list[str]) -> Iterator[tuple[int, list[str]]]:
         """Every row with its number, hidden or not."""

@@ -11,7 +11,7 @@ from pytest_auditevals.files.settings import read_settings
 from pytest_auditevals.files.tables import Row, Table, TableReader, column_name, read_table
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.goldset.columns import CASES, COLUMNS, CORPUS, mistaken_for
-from pytest_auditevals.goldset.manifest import Manifest
+from pytest_auditevals.goldset.manifest import BARS, MANIFEST, Manifest
 from pytest_auditevals.goldset.problems import Problems
 from pytest_auditevals.goldset.sources import Source, Sources
 
@@ -21,23 +21,28 @@ _UNSEEN = str.maketrans("\xa0\u202f\u2007", "   ", "\xad\u200b\u200e\u200f\u2060
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
+def bars_file(folder: Path) -> Path | None:
+    """The goldset's own bars, if it has any."""
+    return folder / BARS if (folder / BARS).exists() else None
+
+
 class Folder:
     """Reads on past a problem, so that one error can list them all."""
 
     def __init__(self, path: Path) -> None:
-        if not (path / "manifest.yaml").is_file():
+        if not (path / MANIFEST).is_file():
             names = [entry.name for entry in path.iterdir()] if path.is_dir() else []
-            close = nearest("manifest.yaml", names, 0.8)
+            close = nearest(MANIFEST, names, 0.8)
             remedy = f"A goldset is a folder that holds manifest.yaml and {CASES}, or a workbook."
             raise InputError(
                 f"{shown(path)}: there is no manifest.yaml here. "
                 + (f"Rename {close} to it." if close else remedy)
             )
         self.path = path
-        self.settings = read_settings(path / "manifest.yaml")
+        self.settings = read_settings(path / MANIFEST)
         self.manifest = self.settings.validate(Manifest)
         self.problems = Problems()
-        self.hashes = {"manifest.yaml": hash_file(path / "manifest.yaml")}
+        self.hashes = {MANIFEST: hash_file(path / MANIFEST)}
         self._headers: set[str] = set()
         self._sources = Sources(path, self.manifest, self.problems, self.manifest.workbook)
 

@@ -16,7 +16,7 @@ from pytest_auditevals.goldset.folder import Folder
 from pytest_auditevals.goldset.labels import Labels
 from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Corpus, Goldset, Passage
-from pytest_auditevals.goldset.splits import SPLITS, broken_declarations, mark_slices
+from pytest_auditevals.goldset.splits import SPLITS, broken_declarations, cases_in, mark_slices
 
 
 def load_goldset(path: Path, *, test_labels: bool = False) -> Goldset:
@@ -25,7 +25,7 @@ def load_goldset(path: Path, *, test_labels: bool = False) -> Goldset:
 
 
 def select_split(goldset: Goldset, split: str | None) -> Goldset:
-    """The rows that a run uses. `test` rows stay out unless they are asked for."""
+    """The rows that a run uses, with their labels."""
     if split == "test":
         if goldset.withheld and goldset.path:
             goldset = load_goldset(goldset.path, test_labels=True)
@@ -35,7 +35,7 @@ def select_split(goldset: Goldset, split: str | None) -> Goldset:
 
 
 def rows_of(goldset: Goldset, split: str | None) -> Goldset:
-    cases = tuple(case for case in goldset.cases if (case.split == split if split else case.split != "test"))
+    cases = cases_in(goldset, split)
     if not cases:
         which = f"no row has the split {split!r}" if split else "every row is in the test split"
         remedy = "Choose another --audit-split." if split else "Ask for them with --audit-split=test."

@@ -12,6 +12,7 @@ from pytest_auditevals.errors import suggest
 from pytest_auditevals.files.settings import Settings
 from pytest_auditevals.files.tables import column_name
 
+MANIFEST, BARS = "manifest.yaml", "bars.yaml"
 STATUSES = ("verified", "issues found", "incomplete")
 
 

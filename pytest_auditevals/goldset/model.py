@@ -1,6 +1,7 @@
 """What a goldset holds once it is read and checked."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -156,6 +157,20 @@ class Goldset:
     def cost(self, failure_type: str) -> float:
         declared = self.manifest.failure_types.get(failure_type)
         return declared.cost if declared else 1.0
+
+    @cached_property
+    def failure_types(self) -> frozenset[str]:
+        """Those that the manifest declares, and those that a finding has."""
+        used = (finding.failure_type for case in self.cases for finding in case.findings)
+        return frozenset([*self.manifest.failure_types, *used])
+
+    def by_cost(self, failure_types: Iterable[str]) -> list[str]:
+        """The most costly first."""
+        return sorted(failure_types, key=lambda name: (-self.cost(name), name))
+
+    def dealt_to(self, shard: int, shards: int) -> list[str]:
+        """The ids of a shard's cases, from shard 1. The order of rows does not count."""
+        return sorted(self.by_id)[shard - 1 :: shards]
 
     @cached_property
     def snapshot(self) -> str:

@@ -8,11 +8,10 @@ from pathlib import Path
 from pytest_auditevals.errors import InputError, nearest, some
 from pytest_auditevals.files.tables import TableReader, column_name
 from pytest_auditevals.files.text import shown
-from pytest_auditevals.files.workbook import OTHER_WORKBOOKS, WORKBOOKS, Workbook, is_workbook
+from pytest_auditevals.files.workbook import OTHER_WORKBOOKS, WORKBOOKS, Workbook, is_workbook, table_name
 from pytest_auditevals.goldset.columns import CASES, CORPUS, FINDINGS, RATIONALES
-from pytest_auditevals.goldset.manifest import Manifest
+from pytest_auditevals.goldset.manifest import BARS, Manifest
 
-_BARS = "bars.yaml"
 _TABLES = (CASES, FINDINGS, RATIONALES)
 _BY_FILE = {column_name(Path(table).stem): table for table in _TABLES}
 _BY_TAB = _BY_FILE | {"cases": CASES, "rationales": RATIONALES, "corpus": CORPUS}
@@ -25,7 +24,7 @@ class Source:
     tab: str | None = None  # None: the whole file is the table
 
     def __str__(self) -> str:
-        return shown(self.path) + (f"[{self.tab}]" if self.tab else "")
+        return table_name(self.path, self.tab)
 
 
 class Sources:
@@ -114,8 +113,8 @@ class Sources:
         """A misnamed optional file would be passed over, and its labels or bars with it."""
         used = {source.path for source in self.found.values()}
         absent = {name: table for name, table in _BY_TAB.items() if table not in (*self.found, CORPUS)}
-        if _BARS not in (entry.name for entry in self._entries):
-            absent["bars"] = _BARS
+        if BARS not in (entry.name for entry in self._entries):
+            absent["bars"] = BARS
         for entry in self._entries:
             stem = column_name(re.sub(r"\s*\(\d+\)$", "", entry.name.partition(".")[0]))
             is_table = entry.suffix.lower() in (*_SUFFIXES, *OTHER_WORKBOOKS)

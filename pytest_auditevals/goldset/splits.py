@@ -11,11 +11,17 @@ from pytest_auditevals.goldset.manifest import HeldOut, Manifest, OutOfTime, fol
 from pytest_auditevals.goldset.model import Case, Goldset
 
 SPLITS = ("dev", "selection", "calibration", "test")
+DEFAULT_ROWS = "default"  # In a lock or a signature: the rows of a run that names no split.
 
 
 def split_of(case: Case) -> str:
     """A row with no split is there to work on, as a `dev` row is."""
     return case.split or "dev"
+
+
+def cases_in(goldset: Goldset, split: str | None) -> tuple[Case, ...]:
+    """`test` rows stay out unless they are asked for."""
+    return tuple(case for case in goldset.cases if (case.split == split if split else case.split != "test"))
 
 
 def mark_slices(cases: Iterable[Case], manifest: Manifest) -> tuple[Case, ...]:

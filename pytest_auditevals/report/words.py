@@ -3,6 +3,10 @@
 from typing import Any
 
 from pytest_auditevals.goldset.filters import describe
+from pytest_auditevals.wording import as_given
+from pytest_auditevals.wording import count as count
+from pytest_auditevals.wording import dollars as dollars
+from pytest_auditevals.wording import percent as percent
 
 MEANINGS = {
     "pass": "Every bar was met.",
@@ -34,28 +38,22 @@ MISS_CAUSES = {
 }
 
 
-def percent(value: float | None, beside: float | None = None) -> str:
-    """Never rounded onto 0%, 100% or the bar that it stands `beside`, if it is not truly there."""
-    if value is None:
-        return "unknown"
-    places = 1
-    while places < 6 and any(
-        value != edge and round(value - edge, places + 2) == 0 for edge in (0, 1, beside or 0)
-    ):
-        places += 1
-    return f"{value * 100:.{places}f}%"
+def meaning(summary: dict[str, Any]) -> str:
+    empty = summary["verdict"] == "none" and not summary["results"]
+    return "No goldset test ran." if empty else MEANINGS[summary["verdict"]]
 
 
 def span(interval: list[float] | None) -> str:
     return f"{percent(interval[0])} to {percent(interval[1])}" if interval else ""
 
 
-def dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.{4 if 0 < cost < 0.1 else 2}f}"
+def cost(usage: dict[str, Any]) -> str:
+    partly_known = usage["cost"] is None and usage["known_cost"]
+    return dollars(usage["cost"]) + (f" (at least {dollars(usage['known_cost'])})" if partly_known else "")
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+def bar_state(bar: dict[str, Any]) -> str:
+    return {"pass": "met", "fail": "BROKEN"}.get(bar["verdict"], "unproven")
 
 
 def bar_name(bar: dict[str, Any]) -> str:
@@ -72,7 +70,7 @@ def required(bar: dict[str, Any]) -> str:
     asked = [
         f"{key.replace('_', ' ')} {_level(bar, bar[key])}" for key in ("at_least", "at_most") if key in bar
     ]
-    asked += [f"{bar['confidence'] * 100:g}% sure"] if "confidence" in bar else []
+    asked += [f"{as_given(bar['confidence'])} sure"] if "confidence" in bar else []
     asked += [f"at most {count(bar['max_misses'], 'miss')}"] if "max_misses" in bar else []
     return ", ".join(asked)
 

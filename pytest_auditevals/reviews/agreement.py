@@ -14,7 +14,8 @@ from pytest_auditevals.files.text import shown
 from pytest_auditevals.gate.bars import Bars
 from pytest_auditevals.gate.judges import CITATIONS, Grade
 from pytest_auditevals.goldset.cells import parse_number
-from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.goldset.folder import bars_file
+from pytest_auditevals.goldset.manifest import BARS, fold
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.reviews.grades import asked_in, by_question, fingerprints, grades, read_labels
 from pytest_auditevals.reviews.store import Reviewed, reviewed_goldsets
@@ -173,7 +174,7 @@ def run_agreement(run: Run) -> list[Figures]:
 
 
 def todays_bars(folder: Path) -> Bars | None:
-    return read_settings(folder / "bars.yaml").validate(Bars) if (folder / "bars.yaml").exists() else None
+    return read_settings(path).validate(Bars) if (path := bars_file(folder)) else None
 
 
 def _of_judge(goldset: Reviewed, judge: str, fingerprint: str) -> Figures:
@@ -200,7 +201,7 @@ def _of_judge(goldset: Reviewed, judge: str, fingerprint: str) -> Figures:
     ]
     result = goldset.results[0]
     # Bars that the run was given with --audit-bars may ask more of a judge than the goldset's own.
-    own_bars = Path(result.plan.bars_file) in (Path(), Path(result.plan.path, "bars.yaml"))
+    own_bars = Path(result.plan.bars_file) in (Path(), Path(result.plan.path, BARS))
     bar = ((todays_bars(goldset.folder) if own_bars else None) or result.bars).judges
     used = {f.failure_type for case in result.goldset.cases for f in case.findings if f.judge == judge}
     used |= {CITATIONS} if judge == result.goldset.manifest.citation_judge else set()

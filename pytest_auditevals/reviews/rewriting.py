@@ -9,7 +9,8 @@ from pathlib import Path
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.files.tables import Table
-from pytest_auditevals.files.text import decode, read_bytes, shown
+from pytest_auditevals.files.text import decode, read_bytes
+from pytest_auditevals.files.workbook import table_name
 from pytest_auditevals.goldset.cells import parse_number
 
 Cells = dict[str, str]
@@ -30,7 +31,7 @@ class Rewrite:
 
     @property
     def name(self) -> str:
-        return shown(self.path) + (f"[{self.tab}]" if self.tab else "")
+        return table_name(self.path, self.tab)
 
     @property
     def is_workbook(self) -> bool:

@@ -7,7 +7,7 @@ from pytest_auditevals.errors import InputError
 from pytest_auditevals.goldset.folder import Folder
 from pytest_auditevals.goldset.load import load_goldset
 from pytest_auditevals.goldset.model import Goldset
-from pytest_auditevals.goldset.splits import SPLITS
+from pytest_auditevals.goldset.splits import DEFAULT_ROWS, SPLITS, cases_in
 from pytest_auditevals.record.provenance import now
 from pytest_auditevals.reviews.journal import Entry, append_journal, read_journal
 
@@ -65,6 +65,5 @@ def is_test_split(rows: Goldset) -> bool:
 
 
 def _views(whole: Goldset) -> dict[str, Goldset]:
-    rows = {"default": tuple(case for case in whole.cases if case.split != "test")}
-    rows |= {split: tuple(case for case in whole.cases if case.split == split) for split in SPLITS}
+    rows = {split or DEFAULT_ROWS: cases_in(whole, split) for split in (None, *SPLITS)}
     return {name: replace(whole, cases=cases) for name, cases in rows.items() if cases}

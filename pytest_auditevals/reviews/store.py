@@ -13,7 +13,7 @@ from pytest_auditevals.gate.trials import Result, score_run
 from pytest_auditevals.goldset.columns import CASES
 from pytest_auditevals.goldset.folder import Folder
 from pytest_auditevals.goldset.load import load_goldset
-from pytest_auditevals.goldset.manifest import Manifest
+from pytest_auditevals.goldset.manifest import MANIFEST, Manifest
 from pytest_auditevals.record.provenance import now
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.reviews.format import Review, read_reviews
@@ -38,7 +38,7 @@ def stored_reviews(goldset_folder: Path) -> list[Review]:
 
 def _beside_test_labels(folder: Path) -> Path | None:
     """A review quotes its case's labels, so it is kept wherever they are."""
-    if not (apart := read_settings(folder / "manifest.yaml").validate(Manifest).test_labels):
+    if not (apart := read_settings(folder / MANIFEST).validate(Manifest).test_labels):
         return None
     labels = folder / apart
     return labels / REVIEWS if labels.is_dir() else labels.with_name(f"{labels.name}.{REVIEWS}")

@@ -124,13 +124,12 @@ def corrected_rate(
     groups: Sequence[Hashable] | None = None,
     *,
     alpha: float = 0.025,
-    judged_interval: tuple[float, float] | None = None,
 ) -> Estimate:
     """The rate of True that people would have found, had they reviewed all that the judge did.
 
     Each of the judge's two verdicts is scaled by how often its reviews say True, so oversampling either
     verdict cannot bias it. An unreviewed False stays False; with no review of a True there is no value.
-    The interval covers the review's sampling error, and the judged rate's own if `judged_interval` is given.
+    The interval covers the review's sampling error, and not the judged rate's own.
     """
     rows = _rows(pairs, weights, groups)
     upheld, overturned = (
@@ -138,16 +137,15 @@ def corrected_rate(
         for verdict in (True, False)
     )
 
-    def mix(share: float, of_true: float | None, of_false: float | None) -> float:
-        return share * (of_true or 0.0) + (1 - share) * (of_false or 0.0)
+    def mix(of_true: float | None, of_false: float | None) -> float:
+        return judged_rate * (of_true or 0.0) + (1 - judged_rate) * (of_false or 0.0)
 
-    shares = (judged_rate, *(judged_interval or ()))
     known = upheld.rows > 0 or judged_rate == 0
     return Estimate(
-        value=mix(judged_rate, upheld.value, overturned.value) if known else None,
+        value=mix(upheld.value, overturned.value) if known else None,
         interval=(
-            min(mix(share, upheld.interval[0], overturned.interval[0]) for share in shares),
-            max(mix(share, upheld.interval[1], overturned.interval[1]) for share in shares),
+            mix(upheld.interval[0], overturned.interval[0]),
+            mix(upheld.interval[1], overturned.interval[1]),
         ),
         rows=len(rows),
         groups=len({row.group for row in rows}),

@@ -95,30 +95,24 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def verdict_flips(
-    first: Sequence[tuple[int, int]], second: Sequence[tuple[int, int]], share: float = 1.0
-) -> Flips:
-    """Each case is (passes, repeats), and its verdict is a pass if at least `share` of its repeats pass."""
+def verdict_flips(first: Sequence[tuple[int, int]], second: Sequence[tuple[int, int]]) -> Flips:
+    """Each case is (passes, repeats), and its verdict is a pass if every repeat passes."""
     cases = list(zip(first, second, strict=True))
-    changes = [_passes(*b, share) - _passes(*a, share) for a, b in cases]
+    changes = [(b[0] == b[1]) - (a[0] == a[1]) for a, b in cases]
     repeated = any(a[1] > 1 or b[1] > 1 for a, b in cases)
     return Flips(
         gained=[position for position, change in enumerate(changes) if change > 0],
         lost=[position for position, change in enumerate(changes) if change < 0],
-        expected=fsum(_flip_chance(a[0] + b[0], a[1], b[1], share) for a, b in cases) if repeated else None,
+        expected=fsum(_flip_chance(a[0] + b[0], a[1], b[1]) for a, b in cases) if repeated else None,
     )
 
 
-def _passes(passes: int, repeats: int, share: float) -> bool:
-    return passes >= share * repeats - TIE
-
-
 @lru_cache(maxsize=4096)
-def _flip_chance(passes: int, first: int, second: int, share: float) -> float:
+def _flip_chance(passes: int, first: int, second: int) -> float:
     """The chance of a flip if a case's trials were dealt at random into `first` and `second` repeats."""
     deals = sum(
         comb(first, dealt) * comb(second, passes - dealt)
         for dealt in range(max(0, passes - second), min(first, passes) + 1)
-        if _passes(dealt, first, share) != _passes(passes - dealt, second, share)
+        if (dealt == first) != (passes - dealt == second)
     )
     return deals / comb(first + second, passes)

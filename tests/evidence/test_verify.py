@@ -5,7 +5,7 @@ import shutil
 
 from harness import CLEAN, MANIFEST, RIGHT
 
-from pytest_auditevals.evidence.opening import Scored
+from pytest_auditevals.evidence.opening import OpenedRun
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.report.outputs import close_run
 
@@ -63,7 +63,7 @@ def test_a_new_seal_does_not_hide_an_edit(project, auditevals):
     folder = copy(project)
     better = {"trial": ["gold", "scripted", "A", 1], "state": "ok", "output": CLEAN, "answer": RIGHT["A"]}
     project.append("copy/replies.jsonl", json.dumps(better) + "\n")
-    close_run(*Scored.of(Run(folder)), json_copy=None, report_copy=None)
+    close_run(*OpenedRun.of(Run(folder)), json_copy=None, report_copy=None)
     follows, sealed = auditevals("verify", "copy", "--seal", seal, "--json").json["problems"]
     assert follows == "replies.jsonl does not follow from attempts.jsonl for gold / scripted: A repeat 1"
     assert "not the one given" in sealed
@@ -82,6 +82,6 @@ def test_a_judgement_must_be_the_one_that_the_judge_gave(project, auditevals):
     for line in lines:
         line["judgements"] = dict.fromkeys(line.get("judgements", ()), True)
     project.write("copy/replies.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
-    close_run(*Scored.of(Run(folder)), json_copy=None, report_copy=None)
+    close_run(*OpenedRun.of(Run(folder)), json_copy=None, report_copy=None)
     printed = auditevals("verify", "copy")
     assert (printed.status, "gold / scripted: A repeat 1, A repeat 2" in printed.out) == (1, True)

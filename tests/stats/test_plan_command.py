@@ -183,3 +183,8 @@ def test_the_manuals_examples_are_what_the_command_prints(auditevals):
     assert len(examples) >= 3  # Not power: numpy may change its random streams between releases.
     for line, shown in examples:
         assert auditevals(*line.split()).out == shown
+
+
+def test_a_chance_is_never_rounded_up_to_certainty(auditevals):
+    said = auditevals("plan", "repeats", "--miss-rate", 0.0001, "--repeats", 1).out
+    assert "has not shown is 99.99%" in said

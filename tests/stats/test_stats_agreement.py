@@ -130,13 +130,6 @@ def test_an_unreviewed_verdict_earns_nothing():
     assert corrected_rate(0.8, [(True, False)] * 5).value is None
 
 
-def test_the_judged_rates_own_interval_widens_the_corrected_one():
-    pairs = [(True, True)] * 40 + [(False, False)] * 40
-    narrow = corrected_rate(0.8, pairs).interval
-    wide = corrected_rate(0.8, pairs, judged_interval=(0.6, 0.9)).interval
-    assert wide[0] < narrow[0] < narrow[1] < wide[1]
-
-
 @pytest.mark.parametrize(
     ("miss_rates", "bar", "more"),
     [([], 0.05, 59), ([0] * 10, 0.05, 49), ([1], 0.05, 92), ([0] * 59, 0.05, 0), ([0] * 10, 0, None)],

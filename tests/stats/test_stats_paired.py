@@ -77,10 +77,9 @@ def test_one_repeat_says_nothing_of_chance_flips():
     assert verdict_flips([(1, 1)], [(0, 1)]).expected is None
 
 
-@pytest.mark.parametrize("share", [1, 0.5])
-def test_equal_systems_flip_as_often_as_expected(share):
+def test_equal_systems_flip_as_often_as_expected():
     rng = np.random.default_rng(3)
     rates = rng.beta(2, 0.7, 20_000)
     first, second = ([(int(n), repeats) for n in rng.binomial(repeats, rates)] for repeats in (10, 6))
-    flips = verdict_flips(first, second, share)
+    flips = verdict_flips(first, second)
     assert len(flips.gained + flips.lost) == pytest.approx(flips.expected, rel=0.04)

@@ -7,6 +7,7 @@ import typer
 
 from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
 from pytest_auditevals.errors import InputError
+from pytest_auditevals.wording import count, percent
 
 app = typer.Typer()
 _LISTED = 20  # disagreements
@@ -52,8 +53,6 @@ def agreement(
 
 
 def _print_judge(found: dict[str, Any]) -> None:
-    from pytest_auditevals.report.words import count, percent
-
     say(f"{found['goldset']}: the judge {found['judge']} ({found['fingerprint']})")
     if found["rows"]:
         _print_figures(found)
@@ -73,7 +72,7 @@ def _print_judge(found: dict[str, Any]) -> None:
 
 
 def _print_figures(found: dict[str, Any]) -> None:
-    from pytest_auditevals.report.words import count, percent, span
+    from pytest_auditevals.report.words import span
 
     def rate(estimate: dict[str, Any] | None) -> str:
         known = estimate and estimate["value"] is not None

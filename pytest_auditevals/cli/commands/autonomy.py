@@ -8,6 +8,7 @@ import typer
 
 from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
 from pytest_auditevals.errors import InputError
+from pytest_auditevals.wording import as_given, count, percent
 
 app = typer.Typer()
 
@@ -27,7 +28,6 @@ def autonomy(
 ) -> None:
     """Whether each failure type may go without a human check, and if not, what is lacking."""
     from pytest_auditevals.evidence import autonomy as evidence
-    from pytest_auditevals.report.words import count, percent
 
     if max_miss_rate is not None and not 0 < max_miss_rate < 1:
         raise InputError(
@@ -41,7 +41,7 @@ def autonomy(
         raise typer.Exit(not found["autonomous"])
     say(
         f"{found['goldset']}: {count(found['releases_logged'], 'release')} on the test split. The miss "
-        f"rate's {confidence * 100:g}% upper bound must be within the bar in the last {releases}."
+        f"rate's {as_given(confidence)} upper bound must be within the bar in the last {releases}."
     )
     rows = []
     for step in found["steps"]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
+from pytest_auditevals.wording import count, percent
 
 app = typer.Typer()
 
@@ -67,8 +68,6 @@ def _print_list(title: str, lines: list[str]) -> None:
 
 
 def _print_counts(found: dict[str, Any]) -> None:
-    from pytest_auditevals.report.words import count
-
     corpus = "no corpus" if found["passages"] is None else count(found["passages"], "passage")
     parts = [count(found["cases"], "case"), count(found["documents"], "document"), corpus]
     say(f"{found['goldset']} ({found['provenance']}): {', '.join(parts)}\n")
@@ -99,7 +98,7 @@ def _print_counts(found: dict[str, Any]) -> None:
 
 
 def _print_size(found: dict[str, Any]) -> None:
-    from pytest_auditevals.report.words import METRIC_NAMES, count, percent
+    from pytest_auditevals.report.words import METRIC_NAMES
 
     size, rows = found["size"], f" of the {found['split']} split" if found["split"] else ""
     sure = f"{size['confidence']:.0%} sure"

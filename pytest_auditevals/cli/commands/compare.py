@@ -8,6 +8,7 @@ import typer
 
 from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
 from pytest_auditevals.errors import InputError, some
+from pytest_auditevals.wording import dollars, percent, points
 
 app = typer.Typer()
 
@@ -98,15 +99,13 @@ def _print(found: dict[str, Any]) -> None:
 
 
 def _print_figures(comparison: dict[str, Any]) -> None:
-    from pytest_auditevals.report.words import dollars, percent
-
     rows = [
         [
             row["metric"] + " (by citation)" * row["by_citation"] + " (primary)" * (row["role"] == "primary"),
             *(percent(rate["value"]) for rate in row["rates"]),
-            _points(row["difference"]),
-            _points(row["case_weighted"]),
-            " to ".join(map(_points, row["interval"])),
+            points(row["difference"]),
+            "" if row["case_weighted"] is None else points(row["case_weighted"]),
+            " to ".join(map(points, row["interval"])),
             f"{row['p_value']:.3g}",
             f"{row['adjusted_p_value']:.3g}",
             row["finding"] if row["finding"] in ("better", "worse") else "",
@@ -146,10 +145,6 @@ def _print_cases(comparison: dict[str, Any]) -> None:
     for name, listed in lists.items():
         if listed:
             say(f"  {name}: {some(listed, _LISTED)}")
-
-
-def _points(difference: float | None) -> str:
-    return "" if difference is None else f"{difference * 100:+.1f}"
 
 
 def _setting(value: Any) -> str:

@@ -2,8 +2,7 @@
 
 import typer
 
-from pytest_auditevals.cli.commands.merge import RootOption
-from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, say
+from pytest_auditevals.cli.output import JsonFlag, RootOption, RunArgument, print_json, say
 
 app = typer.Typer()
 

@@ -5,18 +5,9 @@ from typing import Annotated
 
 import typer
 
-from pytest_auditevals.cli.output import JsonFlag, print_json, say
+from pytest_auditevals.cli.output import JsonFlag, RootOption, print_json, say
 
 app = typer.Typer()
-
-RootOption = Annotated[
-    Path | None,
-    typer.Option(
-        exists=True,
-        file_okay=False,
-        help="pytest's rootdir, where audit.lock lives. By default it is found from the run's goldsets.",
-    ),
-]
 
 
 @app.command("merge")

@@ -9,6 +9,7 @@ import typer
 
 from pytest_auditevals.cli.output import JsonFlag, print_json, say
 from pytest_auditevals.errors import InputError, refuse
+from pytest_auditevals.wording import as_given, count, percent
 
 app = typer.Typer(
     name="plan", help="Size a goldset and a run before paying for either.", no_args_is_help=True
@@ -25,7 +26,9 @@ Correlation = Annotated[
 
 
 class Bound(StrEnum):
-    GROUP = "group"
+    """As `interval` in bars.yaml."""
+
+    NEW = "new"
     RERUN = "rerun"
 
 
@@ -60,7 +63,7 @@ def plan_repeats(
         figures = {"pilot": asdict(flakiest), "rarest": asdict(rarest) | {"repeats": most}}
         lines = [f"The pilot's flakiest: {flakiest}."]
         if rarest.rate < miss_rate:
-            lines.append(f"Its rarest miss would take {_count(most, 'repeat')}: {rarest}.")
+            lines.append(f"Its rarest miss would take {count(most, 'repeat')}: {rarest}.")
     needed = repeats_needed(miss_rate, confidence)
     repeats = repeats or needed
     unseen = (1 - miss_rate) ** repeats
@@ -75,9 +78,9 @@ def plan_repeats(
             **figures,
         },
         *lines,
-        f"Run each case {_count(needed, 'time')} to see, with {_given(confidence)} confidence, "
-        f"a miss that happens {_given(miss_rate)} of the time.",
-        f"After {_count(repeats, 'repeat')}, the chance that it has not shown is {_percent(unseen)}.",
+        f"Run each case {count(needed, 'time')} to see, with {as_given(confidence)} confidence, "
+        f"a miss that happens {as_given(miss_rate)} of the time.",
+        f"After {count(repeats, 'repeat')}, the chance that it has not shown is {_chance(unseen)}.",
     )
 
 
@@ -118,8 +121,8 @@ def plan_cases(
             "expected": expected,
             "confidence": confidence,
         },
-        f"Test {_count(cases, 'case')}. With {f'at most {misses:,}' if misses else 'none'} missed, the miss "
-        f"rate is at most {_given(tolerable)}, with {_given(confidence)} confidence.",
+        f"Test {count(cases, 'case')}. With {f'at most {misses:,}' if misses else 'none'} missed, the miss "
+        f"rate is at most {as_given(tolerable)}, with {as_given(confidence)} confidence.",
         "They must come from as many separate documents. Repeats, and more cases from the same document, "
         "do not count.",
     )
@@ -153,19 +156,19 @@ def plan_precision(
     cases = sizing.cases_holding(positives, prevalence)
     groups = ceil(cases / cases_per_group)
     lines = [
-        f"Label {_count(positives, 'positive')} to measure a rate near {_given(rate)} to within "
-        f"{margin * 100:g} points, with {_given(confidence)} confidence."
+        f"Label {count(positives, 'positive')} to measure a rate near {as_given(rate)} to within "
+        f"{margin * 100:g} points, with {as_given(confidence)} confidence."
     ]
     if cases_per_group > 1:
         lines.append(
             f"That allows for groups of {cases_per_group:,} cases with correlation {correlation:g}, in which "
             f"{effect:g} cases are worth one independent case."
         )
-    lead = "That is" if prevalence == 1 else f"If {_given(prevalence)} of cases are positives, that is"
+    lead = "That is" if prevalence == 1 else f"If {as_given(prevalence)} of cases are positives, that is"
     lines += [
-        f"{lead} {_count(cases, 'case')} from {_count(groups, 'separate document')}.",
+        f"{lead} {count(cases, 'case')} from {count(groups, 'separate document')}.",
         "This is the normal approximation. For both ends of the exact interval to be within the "
-        f"margin, label {_count(exact, 'positive')}.",
+        f"margin, label {count(exact, 'positive')}.",
     ]
     figures = {
         "positives": positives,
@@ -198,7 +201,7 @@ def plan_power(
     confidence: Annotated[
         float | None, typer.Option(help="The bar's confidence, if it has one. A comparison's is 0.95.")
     ] = None,
-    interval: Annotated[Bound, typer.Option(help="The interval that gives the bar's bound.")] = Bound.GROUP,
+    interval: Annotated[Bound, typer.Option(help="The interval that gives the bar's bound.")] = Bound.NEW,
     correlation: Correlation = 0.3,
     consistency: Annotated[
         float, typer.Option(help="How alike one case's repeats are: 0 no more than its group's, 1 the same.")
@@ -257,22 +260,24 @@ def plan_power(
         result = difference_power(
             design, difference, similarity, confidence, simulations=simulations, seed=seed
         )
-        event = f"a comparison tells a true rate of {_given(rate)} from one of {_given(rate + difference)}"
+        event = (
+            f"a comparison tells a true rate of {as_given(rate)} from one of {as_given(rate + difference)}"
+        )
         hopeless = least_p_value(groups) > 1 - confidence
     else:
         if at_least is not None:
-            floor, bar = at_least, f"at least {_given(at_least)}"
+            floor, bar = at_least, f"at least {as_given(at_least)}"
         elif at_most is not None:
-            floor, bar = 1 - at_most, f"at most {_given(at_most)}"
+            floor, bar = 1 - at_most, f"at most {as_given(at_most)}"
         else:
             floor, bar = 1 - (max_misses or 0) / design.trials, f"{max_misses} or fewer misses"
         rerun = interval is Bound.RERUN
         result = bar_power(design, floor, confidence, rerun=rerun, simulations=simulations, seed=seed)
-        event = f"a system with a true rate of {_given(rate)} passes a bar of {bar}"
+        event = f"a system with a true rate of {as_given(rate)} passes a bar of {bar}"
         perfect = Design(groups, cases_per_group, repeats, 1, 0, 0)
         hopeless = not bar_power(perfect, floor, confidence, rerun=rerun, simulations=1).power
     if confidence:
-        event += f" with {_given(confidence)} confidence"
+        event += f" with {as_given(confidence)} confidence"
     low, high = result.interval
     _answer(
         as_json,
@@ -281,13 +286,13 @@ def plan_power(
         | {"groups": groups, "cases_per_group": cases_per_group, "repeats": repeats}
         | asked
         | assumed,
-        f"The chance is {_percent(result.power)} that {event}.",
+        f"The chance is {_chance(result.power)} that {event}.",
         *(["Even a perfect result on so few groups would not be enough."] if hopeless else []),
-        f"Design: {_count(groups, 'group')} of {_count(cases_per_group, 'case')}, "
-        f"{_count(repeats, 'repeat')} each.",
+        f"Design: {count(groups, 'group')} of {count(cases_per_group, 'case')}, "
+        f"{count(repeats, 'repeat')} each.",
         f"Assumed: {', '.join(f'--{name} {value:g}' for name, value in assumed.items())}.",
-        f"From {_count(result.simulations, 'simulated run')}, which put the chance between {_percent(low)} "
-        f"and {_percent(high)}.",
+        f"From {count(result.simulations, 'simulated run')}, which put the chance between {_chance(low)} "
+        f"and {_chance(high)}.",
     )
 
 
@@ -313,13 +318,6 @@ def _answer(as_json: bool, figures: object, *lines: str) -> None:
         say("\n".join(lines))
 
 
-def _given(share: float) -> str:
-    return f"{round(share * 100, 9):.10g}%"
-
-
-def _percent(share: float) -> str:
-    return f"{share * 100:.3g}%"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def _chance(share: float) -> str:
+    """To three digits, since a small chance matters. Those must not round a large one up to certainty."""
+    return percent(share) if 0.999 < share < 1 else f"{share * 100:.3g}%"

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, print_table, say
+from pytest_auditevals.errors import some
+from pytest_auditevals.wording import count
 
 if TYPE_CHECKING:
     from pytest_auditevals.reviews.apply import Fate
@@ -47,8 +49,6 @@ def import_(
 
 
 def _print_imported(imported: Imported) -> None:
-    from pytest_auditevals.errors import some
-    from pytest_auditevals.report.words import count
     from pytest_auditevals.reviews.store import opinion
 
     say(f"{some(imported.files)}: {count(imported.new, 'new review')}, {imported.known:,} already there.")
@@ -119,8 +119,6 @@ def _fate(fate: Fate) -> dict[str, Any]:
 
 
 def _print_changes(found: dict[str, Any], run: str) -> None:
-    from pytest_auditevals.report.words import count
-
     by_state = {
         state: [c for c in found["changes"] if c["state"] == state] for state in ("ready", "held", "done")
     }

@@ -1,5 +1,6 @@
 """`auditevals verify`: a run's hashes and figures, computed again."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -18,8 +19,6 @@ def verify(
     as_json: JsonFlag = False,
 ) -> None:
     """Check that no file of a run was changed, and that every figure follows from its record."""
-    from pathlib import Path
-
     from pytest_auditevals.evidence.verify import verify
     from pytest_auditevals.files.hashing import hash_file
     from pytest_auditevals.files.text import shown
@@ -31,7 +30,7 @@ def verify(
     digest = hash_file(run.folder / SEAL) if (run.folder / SEAL).is_file() else None
     if seal is not None and seal.strip().lower() != digest:
         found.problems.append(f"{SEAL} has the hash {digest}, not the one given")
-    summary = found.scored.summary if found.scored and not found.problems else {}
+    summary = found.opened.summary if found.opened and not found.problems else {}
     if as_json:
         figures = {"figures": found.figures, "replies": found.replies, "seal": digest}
         about = {key: summary.get(key) for key in ("run", "verdict")}

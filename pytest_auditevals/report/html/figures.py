@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_auditevals import wording
 from pytest_auditevals.gate.verdict import failed
 from pytest_auditevals.report import words
 from pytest_auditevals.stats.intervals import exact_interval
@@ -18,7 +19,7 @@ VERDICTS = {
     "partial": ("warn", "Partial run"),
     "none": ("warn", "No verdict"),
 }
-BAR_VERDICTS = {"pass": ("good", "Met"), "fail": ("bad", "Broken")}
+BAR_TONES = {"pass": "good", "fail": "bad"}
 SIGNS = {"good": "✓", "bad": "✗", "warn": "!", "plain": ""}
 GOLDSET_STATUSES = {
     "signed off": "Signed off",
@@ -109,8 +110,7 @@ def figure(value: float | None) -> str:
 
 
 def points(difference: float) -> str:
-    """A difference of two rates."""
-    return f"{difference * 100:+.1f}".replace("-", "−")
+    return wording.points(difference).replace("-", "−")
 
 
 def chart(plot: Data) -> Data:

@@ -77,9 +77,8 @@ def _result(result: Result, blind: bool) -> Data:
         "hasCorpus": goldset.corpus is not None,
     }
     if not blind:
-        used = {finding.failure_type for case in goldset.cases for finding in case.findings}
         data["statuses"] = goldset.manifest.statuses
-        data["failureTypes"] = sorted(used.union(goldset.manifest.failure_types))
+        data["failureTypes"] = sorted(goldset.failure_types)
     return data
 
 
