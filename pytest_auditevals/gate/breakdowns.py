@@ -100,6 +100,7 @@ def false_passes(tallies: Tallies) -> list[dict[str, Any]]:
             "case_id": t.case.id,
             "expected_status": t.case.expected_status,
             "count": t.total - t.favourable,
+            "unanswered": t.unanswered,
             "total": t.total,
         }
         for t in sorted(wrong, key=lambda tally: tally.favourable - tally.total)

@@ -19,7 +19,7 @@ def shortfalls(bar: Bar, value: float | None, bounds: Interval | None, misses: i
         return ["there are no observations"]
     found = []
     if bar.max_misses is not None and misses > bar.max_misses:
-        found.append(f"{misses} missed, and {bar.max_misses} may be")
+        found.append(f"{misses} went wrong, and the bar allows {bar.max_misses or 'none'}")
     low, high = bounds or (value, value)
     if bar.at_least is not None and min(value, low) < bar.at_least:
         found.append(f"the {'value' if value < bar.at_least else 'lower bound'} is under the bar")
@@ -69,6 +69,7 @@ def judge_bars(result: Result, tallies: Tallies) -> list[dict[str, Any]]:
                     "what": _what(t.case, rate.metric, t.subject),
                     "misses": t.total - t.favourable,
                     "total": t.total,
+                    "unanswered": t.unanswered,
                 }
                 for t in sorted(missed, key=lambda t: t.favourable - t.total)[:20]
             ]

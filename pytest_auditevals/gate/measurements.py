@@ -13,6 +13,8 @@ from pytest_auditevals.goldset.model import Case, Finding
 from pytest_auditevals.scoring.observations import Observation, higher_is_better, tags_of
 from pytest_auditevals.stats.intervals import Interval, exact_interval, group_interval
 
+_UNANSWERED = Observation("answer_rate", False)
+
 
 @dataclass(slots=True)
 class Tally:
@@ -22,6 +24,7 @@ class Tally:
     subject: str
     favourable: int = 0
     total: int = 0
+    unanswered: int = 0  # of the unfavourable ones, those from an `invalid` or an `error`
     repeats: set[int] = field(default_factory=set)
 
 
@@ -82,6 +85,7 @@ class Rate:
             "where": dict(self.where),
             "count": self.count,
             "total": self.total,
+            "unanswered": sum(tally.unanswered for tally in self.tallies),
             "value": self.value,
             "groups": len(rates),
             "group_mean": fsum(rates) / len(rates) if rates else None,
@@ -96,15 +100,17 @@ class Rate:
 class Tallies:
     """The table of observations, summed over repeats, since no slice tells repeats apart."""
 
-    def __init__(self, rows: Iterable[tuple[Case, int, Iterable[Observation]]]) -> None:
+    def __init__(self, rows: Iterable[tuple[Case, int, list[Observation]]]) -> None:
         self._by_metric: defaultdict[str, dict[tuple[str, str], Tally]] = defaultdict(dict)
         for case, repeat, observations in rows:
+            unanswered = _UNANSWERED in observations
             for metric, favourable, subject in observations:
                 tallies = self._by_metric[metric]
                 if (tally := tallies.get((case.id, subject))) is None:
                     tally = tallies[case.id, subject] = Tally(case, subject)
                 tally.favourable += favourable
                 tally.total += 1
+                tally.unanswered += unanswered
                 tally.repeats.add(repeat)
 
     @staticmethod

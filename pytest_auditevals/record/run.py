@@ -47,6 +47,8 @@ class Run:
             raise InputError(f"{shown(path)}: missing or damaged. Restore it from a copy.") from None
 
     def write_header(self, header: Header) -> None:
+        if not (self.folder / HEADER).exists():
+            write_file(self.folder / ".gitignore", "# A run holds the documents under review.\n*\n")
         write_file(self.folder / HEADER, json.dumps(header.model_dump(mode="json")))
         self.header = header
 

@@ -139,16 +139,19 @@ def _rates(result: dict[str, Any]) -> list[str]:
 def _misses(result: dict[str, Any]) -> Iterator[str]:
     if passes := result["false_passes"]:
         listed = some((f"{each['case_id']} ({each['count']} of {each['total']})" for each in passes), 3)
-        note = " (no usable answer counts as one)" if result["causes"] else ""
-        yield f"False passes{note}: {sum(each['count'] for each in passes)}, in {listed}"
+        unanswered = sum(each["unanswered"] for each in passes)
+        note = f" ({unanswered} of them with no usable answer)" if unanswered else ""
+        yield f"False passes: {sum(each['count'] for each in passes)}{note}, in {listed}"
     if (misses := result["misses"])["total"]:
         causes = ", ".join(f"{n} {words.MISS_CAUSES[cause]}" for cause, n in misses["causes"].items() if n)
+        # Where nothing says what was retrieved, there is nothing to put the misses down to.
+        causes = "" if misses["causes"]["unknown"] == misses["total"] else f" ({causes})"
         weights = [
             f"{percent(misses[f'by_{by}']['share'])} by {by}"
             for by in ("cost", "amount")
             if misses[f"by_{by}"]
         ]
-        yield f"Missed findings: {misses['total']} ({causes}); {', '.join(weights)}"
+        yield f"Missed findings: {misses['total']}{causes}; {', '.join(weights)}"
     flaky = sorted((each for each in result["cases"] if each["flaky"]), key=lambda each: each["passed"])
     if flaky:
         listed = some((f"{each['case_id']} ({each['passed']}/{each['total']} passed)" for each in flaky), 3)
@@ -182,6 +185,7 @@ def _usage(usage: dict[str, Any]) -> str:
 
 def _value(rate: dict[str, Any]) -> str:
     basis = ", by citation" if rate.get("by_citation") else ""
+    basis += f", {rate['unanswered']} with no answer" if rate["unanswered"] else ""
     return f"{percent(rate['value'])} ({rate['count']}/{rate['total']}){basis}"
 
 

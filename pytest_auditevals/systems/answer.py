@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from pytest_auditevals.goldset.manifest import Manifest
 
 _FENCE = re.compile(r"```[a-zA-Z]*[ \t]*\r?\n?(.*)```", re.DOTALL)
+_REQUIRED = ("status", "issues", "citations", "rationale")
 MAX_REPLY_CHARACTERS = 5_000_000
 
 
@@ -175,8 +176,13 @@ class OutputReader:
             mapped = to_json_data(self.to_answer(typed)) if self.to_answer else output
             if isinstance(mapped, str) and self.by_code:
                 mapped = parse_json(mapped)
+            if self.to_answer and not (isinstance(mapped, dict) and mapped.keys() >= set(_REQUIRED)):
+                # The mapping is at fault, and the system must not be marked down for that.
+                raise TypeError(f"to_answer must return {', '.join(_REQUIRED)}, not {mapped!r:.100}")
             answer = read_answer(mapped, self.manifest, by_code=self.by_code or self.to_answer is not None)
         except InvalidOutput as invalid:
-            state = "ok" if (self.schema or self.answer_optional) and not self.to_answer else "invalid"
-            return {"state": state, "cause": invalid.cause, "detail": invalid.detail, "output": output}
+            unmapped = (self.schema or self.answer_optional) and not self.to_answer
+            hint = "for an output of your own form, give a to_answer. " if unmapped else ""
+            state = "ok" if unmapped else "invalid"
+            return {"state": state, "cause": invalid.cause, "detail": hint + invalid.detail, "output": output}
         return {"state": "ok", "output": output, "answer": answer}

@@ -138,3 +138,17 @@ def test_each_unnamed_bar_is_shown_and_one_that_cannot_break_is_called_that(proj
     project.bars("metric: recall, where: {severity: critical}, at_least: 1", "metric: recall, at_least: 0")
     out = project.run().out
     assert "recall (severity critical)" in out and "at least 0.0%" in out and "can never be broken" in out
+
+
+def test_a_mapping_that_leaves_out_fields_is_the_users_error_and_not_the_systems(project):
+    call = "trial.run(lambda: {'ok': 1}, to_answer=lambda output: {'status': 'verified'})"
+    project.tests(TEST.replace(', system="scripted"', "").replace("trial.assert_status()", call))
+    ran = project.run()
+    assert ran.verdict == "incomplete" and "to_answer must return status, issues" in ran.out
+
+
+def test_git_ignores_a_run_wherever_it_is(project):
+    project.run("--audit-run-dir=runs/first")
+    project.pytester.run("git", "init", "-q")
+    listed = project.pytester.run("git", "status", "--porcelain", "-uall").stdout.str()
+    assert "gold/manifest.yaml" in listed and "runs/" not in listed

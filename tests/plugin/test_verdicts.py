@@ -99,7 +99,7 @@ def test_errors_stay_in_the_denominator_and_no_bar_passes_on_the_rest(project, m
         (0.75, "incomplete"),
         (0.5, "fail"),
     ]
-    assert ran.metric("bad_citation_rate")["count"] == 2
+    assert ran.metric("bad_citation_rate")["count"] == ran.metric("bad_citation_rate")["unanswered"] == 2
     assert "the system broke" in ran.out and "--audit-resume=" in ran.out
 
 
