@@ -3,9 +3,10 @@
 import asyncio
 from math import fsum
 
-from pytest_auditevals.dispatch.cost import Pricing, dollars
+from pytest_auditevals.dispatch.cost import Pricing
 from pytest_auditevals.systems.config import SystemConfig
 from pytest_auditevals.systems.providers.base import CallFailed, Outgoing, Usage, output_limit
+from pytest_auditevals.wording import dollars
 
 
 class Budget:

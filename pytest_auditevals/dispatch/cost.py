@@ -114,7 +114,3 @@ class Pricing:
             tiers = (tier for each in vars(found.model_price).values() for tier in getattr(each, "tiers", ()))
             return _Listed(arguments, basis, {tier.start for tier in tiers})
         return None
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"

@@ -7,11 +7,12 @@ from math import fsum
 from pathlib import Path
 
 from pytest_auditevals.dispatch.caching import SharedPrefixes, count_tokens
-from pytest_auditevals.dispatch.cost import Pricing, dollars
+from pytest_auditevals.dispatch.cost import Pricing
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.systems.config import MODEL_PROVIDERS, SystemConfig
 from pytest_auditevals.systems.providers.base import output_limit
 from pytest_auditevals.systems.request import Ask, System
+from pytest_auditevals.wording import dollars
 
 _REPLY_TOKENS = 500
 

@@ -18,6 +18,7 @@ from pytest_auditevals.systems.config import MODEL_PROVIDERS
 from pytest_auditevals.systems.providers.base import CallFailed
 from pytest_auditevals.systems.reply import TrialId, invalid_reply
 from pytest_auditevals.systems.request import Ask, System
+from pytest_auditevals.wording import result_title
 
 
 class Fetcher:
@@ -59,7 +60,7 @@ class Fetcher:
     def estimate(self) -> str:
         """A batch's requests run in any order, so no cache is counted on."""
         pricing = self._batches.pricing if self._batches else self.caller.pricing
-        line = f"{self.plan.goldset} / {self.plan.system}: "
+        line = f"{result_title(self.plan.goldset, self.plan.system)}: "
         line += str(estimate_calls(self._calls, pricing, cache=not self._batches))
         return f"{line}, and the judges' calls" if self._judges.callers else line
 

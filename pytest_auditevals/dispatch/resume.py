@@ -4,6 +4,7 @@ from pytest_auditevals.errors import refuse, some
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.record.header import Header, ResultPlan
 from pytest_auditevals.record.run import Run
+from pytest_auditevals.wording import result_title
 
 # These say how a system is reached or shown, and cannot change an answer.
 _OPERATIONAL = {
@@ -27,7 +28,7 @@ def check_resumable(run: Run, now: Header, goldsets: dict[str, Goldset]) -> None
         if new := plans.get((old.goldset, old.system)):
             changes += _changes(old, new, run, goldsets[old.goldset])
         else:
-            changes.append(f"{old.goldset} / {old.system} is no longer selected")
+            changes.append(f"{result_title(old.goldset, old.system)} is no longer selected")
     scored = {plan.test: plan for plan in now.scored}
     for was in then.scored:
         if was.test not in scored:

@@ -37,7 +37,7 @@ def findings(result: Result) -> list[dict[str, Any]]:
         case = trials[0].case
         for finding in case.findings:
             causes = Counter(
-                t.marks.miss_cause(case, finding.id) for t in trials if finding.id not in t.marks.surfaced
+                t.marks.miss_cause(finding.id) for t in trials if finding.id not in t.marks.surfaced
             )
             found, total = len(trials) - causes.total(), len(trials)
             entries.append(

@@ -104,9 +104,7 @@ def _result(header: Header, result: Result, attempts: Usage, problems: list[str]
         "bars": bars,
         "failure_types": {
             name: {"cost": result.goldset.cost(name), "description": _described(result, name)}
-            for name in sorted(
-                {each["failure_type"] for each in findings}, key=lambda n: (-result.goldset.cost(n), n)
-            )
+            for name in result.goldset.by_cost({each["failure_type"] for each in findings})
         },
         "misses": breakdowns.misses(findings),
         "false_passes": breakdowns.false_passes(tallies),

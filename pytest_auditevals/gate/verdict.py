@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from pytest_auditevals.record.header import Header
+from pytest_auditevals.wording import result_title
 
 VERDICTS = ("incomplete", "fail", "partial", "none", "pass")  # worst first
 
@@ -42,7 +43,11 @@ def gate_objections(header: Header, results: list[dict[str, Any]], verdict: str)
 
 def title(result: dict[str, Any]) -> str:
     """The name of one of the summary's results."""
-    return f"{result['goldset']} / {result['system']}" if result["kind"] == "goldset" else str(result["name"])
+    return (
+        result_title(result["goldset"], result["system"])
+        if result["kind"] == "goldset"
+        else str(result["name"])
+    )
 
 
 def failed(summary: dict[str, Any]) -> bool:

@@ -122,13 +122,11 @@ class Collection:
             )
 
     def keep_shard(self, items: list[pytest.Item]) -> None:
-        """Cases are dealt out in the order of their ids, so that a case's repeats and tests stay together."""
+        """Whole cases are dealt out, so that a case's repeats and tests stay together."""
         if not (shard := self.project.options.shard):
             return
         index, shards = shard
-        own = {
-            name: set(sorted(suite.goldset.by_id)[index - 1 :: shards]) for name, suite in self.suites.items()
-        }
+        own = {name: set(suite.goldset.dealt_to(index, shards)) for name, suite in self.suites.items()}
         kept: list[pytest.Item] = []
         for item in items:
             slot = find_slot(item)

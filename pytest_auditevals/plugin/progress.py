@@ -14,8 +14,8 @@ from typing import Any, TextIO
 
 import pytest
 
-from pytest_auditevals.dispatch.cost import dollars
 from pytest_auditevals.files.text import printable
+from pytest_auditevals.wording import dollars
 
 _LIVE_AFTER, _PLAIN_EVERY = 2, 30  # seconds
 _ERASE_BELOW = "\x1b[J"

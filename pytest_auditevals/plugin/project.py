@@ -10,7 +10,9 @@ import pytest
 from pytest_auditevals.errors import InputError, refuse, some
 from pytest_auditevals.files.settings import SettingsFile, read_settings
 from pytest_auditevals.gate.bars import Bars
+from pytest_auditevals.goldset.folder import bars_file as own_bars
 from pytest_auditevals.goldset.load import load_goldset, select_split
+from pytest_auditevals.goldset.manifest import MANIFEST
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.plugin.options import typed_path
 from pytest_auditevals.record.header import Options
@@ -118,9 +120,9 @@ class Project:
             chosen = Path(os.path.normpath(self.root / self.options.bars))
             # The nearest goldset around the file owns it. The rootdir may have a manifest of another kind.
             around = (each for each in chosen.parents if each == folder or not self.root.is_relative_to(each))
-            if next((each for each in around if (each / "manifest.yaml").exists()), folder) == folder:
+            if next((each for each in around if (each / MANIFEST).exists()), folder) == folder:
                 return chosen
-        return folder / "bars.yaml" if (folder / "bars.yaml").exists() else None
+        return own_bars(folder)
 
     def system(self, suite: Suite, name: str, base: str | None = None) -> SystemConfig:
         config = self.systems.get(name, base)

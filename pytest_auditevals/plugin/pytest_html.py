@@ -38,10 +38,18 @@ class HtmlPage:
         lines = "<br>".join(_text(line) for line, _ in verdict_lines(summary))
         prefix.append(f'<p id="auditevals-verdict"><strong>{lines}</strong></p>')
         rows = [
-            _row("td", [title(result), words.bar_name(bar), words.required(bar), words.measured(bar), state])
+            _row(
+                "td",
+                [
+                    title(result),
+                    words.bar_name(bar),
+                    words.required(bar),
+                    words.measured(bar),
+                    words.bar_state(bar),
+                ],
+            )
             for result in summary["results"]
             for bar in result["bars"]
-            for state in [{"pass": "met", "fail": "BROKEN"}.get(bar["verdict"], "unproven")]
         ]
         if rows:
             header = _row("th", ["Result", "Bar", "Required", "Measured", ""])

@@ -15,6 +15,7 @@ from pytest_auditevals.errors import InputError, suggest
 from pytest_auditevals.files.hashing import hash_file, sha256
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.files.writing import read_log, write_file
+from pytest_auditevals.goldset.manifest import MANIFEST
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.record.header import FORMAT, Header, ResultPlan
 from pytest_auditevals.systems.reply import TrialId
@@ -84,9 +85,7 @@ class Run:
     def goldset_folder(self, plan: ResultPlan) -> Path | None:
         """Where the goldset is today, if it is above the run's folder or the working one."""
         roots = (*self.folder.parents, Path.cwd(), *Path.cwd().parents)
-        return next(
-            (root / plan.path for root in roots if (root / plan.path / "manifest.yaml").is_file()), None
-        )
+        return next((root / plan.path for root in roots if (root / plan.path / MANIFEST).is_file()), None)
 
     def attempts(self) -> Iterator[dict[str, Any]]:
         return read_log(self.folder / ATTEMPTS)

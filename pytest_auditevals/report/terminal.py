@@ -8,7 +8,8 @@ from pytest_auditevals.files.text import printable
 from pytest_auditevals.gate.summary import Summary
 from pytest_auditevals.gate.verdict import title
 from pytest_auditevals.report import words
-from pytest_auditevals.report.words import count, percent, span
+from pytest_auditevals.report.words import span
+from pytest_auditevals.wording import count, percent
 
 Line = tuple[str, str]  # the text, and "red", "green", "yellow", "bold" or ""
 _COLOURS = {"pass": "green", "fail": "red", "incomplete": "red", "partial": "yellow", "none": "yellow"}
@@ -39,8 +40,7 @@ def verdict_lines(summary: Summary) -> Iterator[Line]:
             f"REPLAY of {summary['replay_of']}: recorded answers were rescored, and no call was made.",
             "yellow",
         )
-    meaning = words.MEANINGS[verdict] if summary["results"] or verdict != "none" else "No goldset test ran."
-    yield f"Verdict: {verdict.upper()}. {meaning}", "red" if shut else _COLOURS[verdict]
+    yield f"Verdict: {verdict.upper()}. {words.meaning(summary)}", "red" if shut else _COLOURS[verdict]
     own = [f"{title(result)}: {reason}" for result in summary["results"] for reason in result["reasons"]]
     yield from ((f"  {_clip(reason, 400)}", "") for reason in summary["reasons"] + own)
     if gate:
@@ -100,8 +100,7 @@ def _bars(bars: list[dict[str, Any]], verbose: bool) -> Iterator[Line]:
             if len(listed) < len(slices) and bar is listed[-1]:
                 more = len(broken) - len(listed)
                 name += f" and {more} more" if more > 0 else "" if broken else f", worst of {len(slices)}"
-            verdict = {"pass": "met", "fail": "BROKEN"}.get(bar["verdict"], "unproven")
-            rows.append(([verdict, name, words.required(bar), words.measured(bar)], bar))
+            rows.append(([words.bar_state(bar), name, words.required(bar), words.measured(bar)], bar))
     if not rows:
         return
     header, *lines = _columns([["Bars", "", "required", "measured"], *(row for row, _ in rows)])
@@ -109,11 +108,8 @@ def _bars(bars: list[dict[str, Any]], verbose: bool) -> Iterator[Line]:
     for line, (_, bar) in zip(lines, rows, strict=True):
         yield f"  {line}", _COLOURS[bar["verdict"]]
         if bar["verdict"] == "fail":
-            odd = [
-                reason
-                for reason in bar["reasons"]
-                if not reason.startswith(("the value", "the lower", "the upper")) and not reason[0].isdigit()
-            ]
+            # A figure that falls short speaks for itself. A judge, or a figure that is absent, does not.
+            odd = bar["reasons"] if "judges" in bar or bar["value"] is None else []
             missed = words.bar_failure(bar)[1 : None if verbose else 3]
             yield from ((f"          {_clip(each, 150, tail=22)}", "") for each in odd + missed)
 
@@ -172,12 +168,7 @@ def _usage(usage: dict[str, Any]) -> str:
         parts.append(
             f"{tokens['input']:,} tokens in ({tokens['cache_read']:,} cached), {tokens['output']:,} out"
         )
-    known = (
-        f" (at least {words.dollars(usage['known_cost'])})"
-        if usage["cost"] is None and usage["known_cost"]
-        else ""
-    )
-    parts.append(f"cost {words.dollars(usage['cost'])}{known}")
+    parts.append(f"cost {words.cost(usage)}")
     if latency := usage["latency"]:
         parts.append(f"latency median {latency['median']:.2f} s, p95 {latency['p95']:.2f} s")
     return "; ".join(parts)

@@ -104,7 +104,7 @@ def why_missed(case: Case, finding: Finding, marks: Marks) -> str:
         why = f"No issue {' and '.join(rules_in_words(finding))}."
     else:
         why = "No issue was raised."
-    return why + _RETRIEVAL.get(marks.miss_cause(case, finding.id), "")
+    return why + _RETRIEVAL.get(marks.miss_cause(finding.id), "")
 
 
 def rules_in_words(finding: Finding) -> list[str]:

@@ -26,7 +26,7 @@ class Marks:
     near_misses: dict[str, str] = field(default_factory=dict)  # how it was raised and did not count
     causes: dict[str, str] = field(default_factory=dict)
 
-    def miss_cause(self, case: Case, finding_id: str) -> str:
+    def miss_cause(self, finding_id: str) -> str:
         return NO_ANSWER if self.answer is None else self.causes[finding_id]
 
 
