@@ -1,6 +1,5 @@
 """The coordinator: it records what each item reported, and sets the exit status from that record."""
 
-import gc
 import json
 from collections.abc import Generator
 from typing import Any
@@ -34,9 +33,9 @@ from pytest_auditevals.systems.secrets import Redactor
 
 
 class Coordinator:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, dispatching: Dispatching) -> None:
         self._project, self._config = project, project.config
-        self.dispatching = Dispatching(project)
+        self.dispatching = dispatching
         self._selection = ""
         self._run: Run | None = None
         self._items: dict[str, dict[str, Any]] = {}  # by node id: the test, and its trial if it has one
@@ -83,8 +82,6 @@ class Coordinator:
         finished = self._resumes_a_finished_run()
         self._run = self.dispatching.open(header, call=not selection.collection_failed)
         log_start(project.root, self._run.header)
-        gc.unfreeze()  # An earlier run in this process is garbage by now.
-        _shelve_objects()
         if finished:
             self._write(
                 NOTES, {"gate": ["the resumed run had finished, so it says nothing of today's system"]}
@@ -141,7 +138,6 @@ class Coordinator:
             for problem in self.dispatching.close():
                 self._write(NOTES, {"problem": problem})
             if self._run:
-                _shelve_objects()
                 self._close(self._run)
         except (OSError, InputError) as error:
             self._broken = f"the run could not be closed ({error})"
@@ -191,15 +187,6 @@ class Coordinator:
             session.exitstatus = code.OK  # An empty shard collects no test.
         if self._run and (self._broken or (summary and summary["verdict"] == "incomplete")):
             self._terminal.say_how_to_resume(self._run)
-
-
-def _shelve_objects() -> None:
-    """Collect the garbage, and spare the collector all that is left: the items and reports live to the end.
-
-    Otherwise pytest's own passes over them, as it exits, take a tenth of a large run's time.
-    """
-    gc.collect()
-    gc.freeze()
 
 
 def _unreported(report: pytest.TestReport) -> dict[str, Any]:

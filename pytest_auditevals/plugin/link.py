@@ -10,15 +10,15 @@ from typing import Any, Protocol
 Ask = Callable[[dict[str, Any]], Any]
 
 
-class _HasCoordinator(Protocol):
+class _HasDispatching(Protocol):
     @property
-    def coordinator(self) -> Any: ...
+    def dispatching(self) -> Any: ...
 
 
-def direct(session: _HasCoordinator) -> Ask:
+def direct(session: _HasDispatching) -> Ask:
     def ask(message: dict[str, Any]) -> Any:
         box = SimpleQueue[Any]()
-        session.coordinator.dispatching.ask(message, box.put)
+        session.dispatching.ask(message, box.put)
         return box.get()
 
     return ask
@@ -39,11 +39,11 @@ def over_channel(channel: Any) -> Ask:
     return ask
 
 
-def serve(session: _HasCoordinator, channel: Any, asked: dict[str, Any]) -> None:
+def serve(session: _HasDispatching, channel: Any, asked: dict[str, Any]) -> None:
     """The controller's end of `over_channel`."""
 
     def respond(result: Any) -> None:
         with contextlib.suppress(OSError):  # The worker died. xdist reports that.
             channel.send(json.dumps({"number": asked["number"], "result": result}))
 
-    session.coordinator.dispatching.ask(asked["message"], respond)
+    session.dispatching.ask(asked["message"], respond)

@@ -6,6 +6,7 @@ the pytest process, or in xdist's controller. `link.py` joins them.
 
 from __future__ import annotations
 
+import gc
 import json
 import re
 from collections.abc import Generator
@@ -20,6 +21,7 @@ from pytest_auditevals.plugin.options import asks_for_a_run, clear_outputs, only
 if TYPE_CHECKING:
     from pytest_auditevals.plugin.collection import Collection
     from pytest_auditevals.plugin.coordinator import Coordinator
+    from pytest_auditevals.plugin.dispatching import Dispatching
     from pytest_auditevals.plugin.items import Items
     from pytest_auditevals.plugin.project import Project
 
@@ -54,10 +56,17 @@ class Session:
         return items
 
     @cached_property
+    def dispatching(self) -> Dispatching:
+        from pytest_auditevals.plugin.dispatching import Dispatching
+
+        return Dispatching(self.project)
+
+    @cached_property
     def coordinator(self) -> Coordinator:
         from pytest_auditevals.plugin.coordinator import Coordinator
 
-        self.config.pluginmanager.register(coordinator := Coordinator(self.project), "auditevals-coordinator")
+        coordinator = Coordinator(self.project, self.dispatching)
+        self.config.pluginmanager.register(coordinator, "auditevals-coordinator")
         return coordinator
 
     @pytest.hookimpl(tryfirst=True)
@@ -72,7 +81,8 @@ class Session:
         if metafunc.definition.get_closest_marker("goldset"):
             providers = self.collection.parametrize(metafunc)
             if providers and not self._worker and not only_looking(self.config):
-                self.coordinator.dispatching.warm_up(providers)
+                self.dispatching.warm_up(providers)
+                _ = self.coordinator  # It ends the dispatcher. Its imports overlap with the dispatcher's.
         return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)  # Innermost, to see the items before --lf drops any.
@@ -99,6 +109,8 @@ class Session:
         from pytest_auditevals.plugin.selection import select
 
         selection = select(self.collection, session.items, self._collected, self._lost)
+        gc.unfreeze()  # An earlier run in this process is garbage by now.
+        _shelve_objects()
         if self.items and self._worker:
             self._worker["auditevals"].send(json.dumps({"selection": selection.model_dump_json()}))
         else:
@@ -109,6 +121,12 @@ class Session:
         result = yield
         self.pytest_xdist_node_collection_finished(None)
         return result
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self) -> Generator[None, object, object]:
+        if "project" in vars(self):
+            _shelve_objects()
+        return (yield)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -131,6 +149,15 @@ class Session:
     def pytest_xdist_node_collection_finished(self, node: object) -> None:
         if selection := self._selections.pop(node, None):
             self.coordinator.begin(selection)
+
+
+def _shelve_objects() -> None:
+    """Collect the garbage, and spare the collector all that is left: items and reports live to the end.
+
+    Otherwise pytest's own passes over them, as it exits, take a tenth of a run's time.
+    """
+    gc.collect()
+    gc.freeze()
 
 
 def _holds_evals(path: Path) -> bool:
