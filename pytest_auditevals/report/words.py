@@ -1,8 +1,10 @@
 """How figures and verdicts are put into words, the same in every output."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytest_auditevals.goldset.filters import describe
+from pytest_auditevals.scoring.observations import higher_is_better
 from pytest_auditevals.wording import as_given
 from pytest_auditevals.wording import count as count
 from pytest_auditevals.wording import dollars as dollars
@@ -36,6 +38,43 @@ MISS_CAUSES = {
     "unknown": "retrieval unknown",
     "no_answer": "no usable answer",
 }
+# What a system did, where an observation went against it.
+_FAULTS = {
+    "pass_rate": "failed",
+    "status_accuracy": "wrong",
+    "false_pass_rate": "passed as clean",
+    "false_alarm_rate": "flagged",
+    "issue_precision": "not expected",
+    "citation_precision": "not expected",
+    "citation_support": "unsupported",
+    "bad_citation_rate": "wrongly cited",
+    "retrieval_recall": "not retrieved",
+    "flake_rate": "unsteady",
+}
+
+
+def case_name(id: str, files: Sequence[str] = ()) -> str:
+    """An id with no letter in it would be read as a count, and says nothing of its document."""
+    if any(character.isalpha() for character in id):
+        return id
+    return f"case {id}" + (f" ({', '.join(files)})" if files else "")
+
+
+def faults(rate: dict[str, Any]) -> str:
+    """As "10 flagged, 5 with no answer". Blank if every trial had an answer."""
+    if not (unanswered := rate.get("unanswered")):
+        return ""
+    metric = rate["metric"]
+    own = (rate["total"] - rate["count"] if higher_is_better(metric) else rate["count"]) - unanswered
+    return (f"{own:,} {_FAULTS.get(metric, 'missed')}, " if own else "") + f"{unanswered:,} with no answer"
+
+
+def faults_in(metric: str, against: int, unanswered: int, total: int) -> str:
+    """Of one case, as "missed in 3 of 10, no answer in 2"."""
+    if against == unanswered:
+        return f"no answer in {unanswered} of {total}"
+    own = f"{_FAULTS.get(metric, 'missed')} in {against - unanswered} of {total}"
+    return own + (f", no answer in {unanswered}" if unanswered else "")
 
 
 def meaning(summary: dict[str, Any]) -> str:
@@ -79,18 +118,22 @@ def measured(bar: dict[str, Any]) -> str:
     if bar["value"] is None:
         return "no observations"
     parts = [_level(bar, bar["value"]) + (f" ({bar['count']}/{bar['total']})" if "total" in bar else "")]
-    parts += [count(bar["misses"], "miss")] if "max_misses" in bar else []
+    if split := faults(bar):
+        parts.append(split)
+    elif "max_misses" in bar:
+        parts.append(count(bar["misses"], "miss"))
     parts += [f"bound {_level(bar, bar['bound'])}"] if "bound" in bar else []
     parts += [f"corrected {_level(bar, bar['corrected'])}"] if bar.get("corrected") is not None else []
     parts += ["by citation"] if bar.get("by_citation") else []
     return ", ".join(parts)
 
 
-def bar_failure(bar: dict[str, Any]) -> list[str]:
-    """Why a bar is broken, then what was missed."""
+def bar_failure(bar: dict[str, Any], names: Mapping[str, str] | None = None) -> list[str]:
+    """Why a bar is broken, then what was missed. `names` are those of the cases, by id."""
     missed = [
-        f"{each['case_id']}{': ' + each['what'] if each['what'] else ''} "
-        f"(missed in {each['misses']} of {each['total']})"
+        (names[each["case_id"]] if names else case_name(each["case_id"]))
+        + (f": {each['what']}" if each["what"] else "")
+        + f" ({faults_in(bar['metric'], each['misses'], each['unanswered'], each['total'])})"
         for each in bar.get("missed", ())
     ]
     return [f"required {required(bar)}; measured {measured(bar)}: {'; '.join(bar['reasons'])}", *missed]

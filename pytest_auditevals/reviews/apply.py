@@ -17,10 +17,11 @@ from pytest_auditevals.record.run import Run
 from pytest_auditevals.reviews.proposals import Proposal, proposals
 from pytest_auditevals.reviews.relabelling import CaseRows, is_made, relabel
 from pytest_auditevals.reviews.rewriting import Rewrite
+from pytest_auditevals.reviews.rules import RULES
 from pytest_auditevals.reviews.signatures import is_test_split
 from pytest_auditevals.reviews.store import Reviewed, latest, reviewed_goldsets, stored_reviews
 
-Given = dict[str, dict[str, str]]  # by proposal: cells of the new finding
+Given = dict[str, dict[str, str]]  # by proposal: cells of its finding
 
 
 @dataclass(frozen=True)
@@ -74,17 +75,18 @@ class Changes:
             return Fate(proposal, "done")
         if skipped or proposal.dispute:
             return Fate(proposal, "held", ["skipped" if skipped else proposal.dispute])
-        if proposal.change == "add" and self._rewrites[FINDINGS].path.parent.is_file():
-            return Fate(proposal, "held", [f"test_labels is one file. Make it a folder, to hold {FINDINGS}"])
         tables = [tuple(self._rows[name, id]) for name in (FINDINGS, RATIONALES)]
         rows = self._changed.get(id) or CaseRows(
             self._today, case, self._rows[CASES, id][0], tables[0], tables[1]
         )
         try:
-            self._changed[id] = relabel(replace(rows, notes=()), proposal, given)
+            changed = relabel(replace(rows, notes=()), proposal, given)
         except InputError as error:
             return Fate(proposal, "held", error.problems)
-        return Fate(proposal, "ready", self._changed[id].notes)
+        if changed.findings and self._rewrites[FINDINGS].path.parent.is_file():
+            return Fate(proposal, "held", [f"test_labels is one file. Make it a folder, to hold {FINDINGS}"])
+        self._changed[id] = changed
+        return Fate(proposal, "ready", changed.notes)
 
     @property
     def cautions(self) -> list[str]:
@@ -147,17 +149,18 @@ def plan_changes(run: Run, settings: Sequence[str] = (), skip: Collection[str] =
     ids = {proposal.id: proposal.change for _, found in asked for proposal in found}
     problems = [f"--skip {id}: there is no such change. {suggest(id, ids)}" for id in skip if id not in ids]
     given: Given = defaultdict(dict)
-    new = [id for id, change in ids.items() if change == "add"]
-    columns = set(COLUMNS[FINDINGS].all) - {"case_id", "finding_id"}
+    of_new = {*COLUMNS[FINDINGS].all, "same_as"} - {"case_id", "finding_id"}
+    by_change = {"add": of_new, "widen": set(RULES), "recount": set(RULES)}
+    columns = {id: by_change[change] for id, change in ids.items() if change in by_change}
     for typed in settings:
         name, _, value = typed.partition("=")
         id, _, column = name.partition(".")
         if not column or not value.strip():
             problems.append(f"--set {typed}: write it as ID.COLUMN=VALUE.")
-        elif id not in new:
-            problems.append(f"--set {typed}: no new finding has that id. {suggest(id, new)}")
-        elif (column := column_name(column)) not in columns:
-            problems.append(f"--set {typed}: {column!r} cannot be set. {suggest(column, columns)}")
+        elif id not in columns:
+            problems.append(f"--set {typed}: no change to a finding has that id. {suggest(id, columns)}")
+        elif (column := column_name(column)) not in columns[id]:
+            problems.append(f"--set {typed}: {column!r} cannot be set. {suggest(column, columns[id])}")
         given[id][column] = value.strip()
     refuse(problems)
     return [Changes(reviewed, found, given, skip) for reviewed, found in asked]

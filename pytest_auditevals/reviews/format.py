@@ -19,6 +19,7 @@ from pytest_auditevals.errors import InputError, refuse
 from pytest_auditevals.files.hashing import hash_data
 from pytest_auditevals.files.tables import read_table
 from pytest_auditevals.files.text import read_text, shown
+from pytest_auditevals.files.workbook import is_workbook
 from pytest_auditevals.reviews.screens import Kind
 
 FORMAT = 1
@@ -59,8 +60,10 @@ class Review(BaseModel):
     chance: Annotated[float, Field(gt=0, le=1)] = 1.0
     sampled: bool = True  # False: the reviewer chose a screen from outside the queue.
     blind: bool = False
-    # What the expert said. `model_right` on an issue proposes it as a finding.
+    # What the expert said. `model_right` on an issue proposes it as a finding, unless it is `same_as` one.
     verdict: Verdict | None = None
+    same_as: Text = ""  # the id of the expected finding that the issue puts in other words
+    separate: bool = False  # The issue is none of the findings that its attempts missed.
     corrected_status: Text = ""  # This and the next two go with `key_wrong`.
     corrected_citations: tuple[Text, ...] | None = None  # all that the case should expect. None: as they are
     drop_finding: bool = False
@@ -85,9 +88,9 @@ class ReviewFile(BaseModel):
 
 
 def read_reviews(path: Path) -> list[Review]:
-    """The reviews of an exported file of either form."""
-    text = read_text(path)
-    rows = _json_rows(shown(path), text) if text.lstrip().startswith(("{", "[")) else _csv_rows(path)
+    """The reviews of an exported file of either form. The CSV may have been saved as a workbook."""
+    text = "" if is_workbook(path) else read_text(path)
+    rows = _json_rows(shown(path), text) if text.lstrip().startswith(("{", "[")) else _table_rows(path)
     reviews, problems = [], list[str]()
     for place, row in rows:
         try:
@@ -121,9 +124,9 @@ def _json_rows(file: str, text: str) -> list[tuple[str, Any]]:
         raise InputError(f"{file}: damaged, or not a file of reviews. {_EXPORT_AGAIN}") from None
 
 
-def _csv_rows(path: Path) -> list[tuple[str, Any]]:
+def _table_rows(path: Path) -> list[tuple[str, Any]]:
     """The report puts an apostrophe before a cell that a spreadsheet would not keep as text."""
-    table = read_table(path, ["format", "reviewer", "time", "key", "answer_hash"])
+    table = read_table(path, ["format", "reviewer", "time", "key", "answer_hash"], by_value=["chance"])
     refuse(table.problems)
     rows = []
     for row in table.rows:

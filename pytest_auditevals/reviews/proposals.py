@@ -12,8 +12,9 @@ from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.reviews.format import Review
 from pytest_auditevals.reviews.store import Reviewed, disagreements, opinion
 
-# In the order in which they are made. `unclear` is a verdict against the answer key with no correction.
-Change = Literal["status", "add", "drop", "citations", "unclear"]
+# In the order in which they are made. `widen` lets one more wording count as a finding, `recount` is a miss
+# that the expert denies, and `unclear` is a verdict against the answer key with no correction.
+Change = Literal["status", "widen", "add", "recount", "drop", "citations", "unclear"]
 
 
 @dataclass
@@ -21,8 +22,9 @@ class Proposal:
     id: str
     case_id: str
     change: Change
-    value: tuple[str, ...]  # the status, the citations, the id of a finding, or a new one's description
-    trials: list[Trial]  # of the case, as reviewed
+    # The status, the citations, a new finding's description, or a finding's id (with a wording, to `widen`).
+    value: tuple[str, ...]
+    trials: list[Trial] = field(default_factory=list)  # of the case, by each system that was reviewed
     reviews: list[Review] = field(default_factory=list)
     dispute: str = ""
 
@@ -38,7 +40,11 @@ class Proposal:
     @property
     def title(self) -> str:
         value, subject = "; ".join(self.value), self.reviews[0].subject
+        if self.change == "widen":
+            titles = {finding.id: finding.title for finding in self.trials[0].case.findings}
+            return f"count {self.value[1]!r} as the finding: {titles.get(self.value[0], self.value[0])}"
         return {
+            "recount": f"scored as missed, but the model did raise it: {subject or value}",
             "status": f"expect the status {value!r}",
             "citations": f"expect the citations: {value or 'none'}",
             "drop": f"drop the finding: {subject or value}",
@@ -54,7 +60,10 @@ def proposals(goldset: Reviewed) -> list[Proposal]:
         trials = goldset.by_system[review.system].by_case[review.case_id]
         for change, value in _asked_for(review, trials):
             id = hash_data([goldset.name, review.case_id, change, [*map(fold, value)]])[:8]
-            found.setdefault(id, Proposal(id, review.case_id, change, value, trials)).reviews.append(review)
+            proposal = found.setdefault(id, Proposal(id, review.case_id, change, value))
+            if all(each.system != review.system for each in proposal.reviews):
+                proposal.trials += trials
+            proposal.reviews.append(review)
     by_case, reviews_by_case = defaultdict(list), defaultdict(list)
     for proposal in found.values():
         by_case[proposal.case_id].append(proposal)
@@ -81,16 +90,18 @@ def _asked_for(review: Review, trials: list[Trial]) -> Iterator[tuple[Change, tu
         elif not review.corrected_status and review.corrected_citations is None:
             yield "unclear", (review.key,)
     elif review.verdict == "model_right" and review.kind == "issue":
-        yield "add", (" ".join(review.subject.split()),)
-    elif review.verdict == "model_right" and review.kind == "finding" and _never_found(review, trials):
-        yield "unclear", (review.key,)
+        wording = " ".join(review.subject.split())
+        yield ("widen", (review.same_as, wording)) if review.same_as else ("add", (wording,))
+    elif review.verdict == "model_right" and review.kind == "finding" and missing(review.finding_id, trials):
+        yield "recount", (review.finding_id,)
     if review.also_missed:
         yield "add", (" ".join(review.also_missed.split()),)
 
 
-def _never_found(review: Review, trials: list[Trial]) -> bool:
-    expected = any(finding.id == review.finding_id for finding in trials[0].case.findings)
-    return expected and not any(review.finding_id in trial.marks.surfaced for trial in trials)
+def missing(finding_id: str, trials: list[Trial]) -> list[Trial]:
+    """Those that a finding's screen shows as misses."""
+    expected = any(finding.id == finding_id for finding in trials[0].case.findings)
+    return [t for t in trials if expected and t.outcome != "error" and finding_id not in t.marks.surfaced]
 
 
 def _dispute(proposal: Proposal, of_case: list[Proposal], reviews: list[Review]) -> str:
@@ -98,7 +109,9 @@ def _dispute(proposal: Proposal, of_case: list[Proposal], reviews: list[Review])
     own = [each for each in proposal.reviews if proposal.change != "add" or is_accepted(each, proposal)]
     disputed = disagreements(reviews)
     against = [each for one in own for each in disputed.get(one.key, ()) if opinion(each) != opinion(one)]
-    names, topics = {name.casefold() for name in proposal.reviewers}, set(map(_topic, own))
+    names = {name.casefold() for name in proposal.reviewers}
+    # That another system really missed a finding says nothing of this one.
+    topics = set() if proposal.change == "recount" else set(map(_topic, own))
     against += [
         each
         for each in reviews

@@ -4,15 +4,19 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pytest_auditevals.errors import InputError, refuse
+from pytest_auditevals.errors import InputError, refuse, some, suggest
 from pytest_auditevals.files.tables import Row
 from pytest_auditevals.goldset.cells import split_citations
+from pytest_auditevals.goldset.filters import distinct
 from pytest_auditevals.goldset.labels import Labels
 from pytest_auditevals.goldset.manifest import STATUSES, Manifest, fold
 from pytest_auditevals.goldset.model import Case, Finding, Goldset
 from pytest_auditevals.goldset.problems import Problems
-from pytest_auditevals.reviews.proposals import Proposal, is_accepted
-from pytest_auditevals.scoring.matching import match
+from pytest_auditevals.reviews.proposals import Proposal, is_accepted, missing
+from pytest_auditevals.reviews.rules import meets, raising, set_option, unmet, why_not, widened
+from pytest_auditevals.scoring.matching import beyond_depth, match
+from pytest_auditevals.systems.reply import Reply
+from pytest_auditevals.wording import count
 
 _NEW = "the new row"
 _SHORTHAND = ("planted_issue", "failure_type", "severity", "keywords")
@@ -47,8 +51,8 @@ class CaseRows:
     def with_cells(self, **cells: str) -> "CaseRows":
         return replace(self, row=_with(self.row, **cells))
 
-    def noting(self, note: str) -> "CaseRows":
-        return replace(self, notes=(*self.notes, note))
+    def noting(self, *notes: str) -> "CaseRows":
+        return replace(self, notes=(*self.notes, *notes))
 
 
 def _with(row: Row, **cells: str) -> Row:
@@ -69,7 +73,35 @@ def is_made(proposal: Proposal, case: Case, manifest: Manifest) -> bool:
             return proposal.value[0] not in ids and all(fold(f.title) != dropped for f in case.findings)
         case "add":
             return proposal.finding_id in ids or _is_expected(proposal, case, manifest)
+        case "widen" | "recount" if proposal.value[0] in ids:
+            finding = _finding(case, proposal.value[0])
+            if proposal.change == "recount":
+                return not _still_missed(proposal, case, finding, manifest)
+            return any(meets(manifest, case, finding, each) for each in _raising(proposal, proposal.value[1]))
     return False
+
+
+def _finding(case: Case, id: str) -> Finding:
+    by_id = {finding.id: finding for finding in case.findings}
+    if id not in by_id:
+        raise InputError(f"the case has no finding {id!r}. {suggest(id, by_id)}")
+    return by_id[id]
+
+
+def _raising(proposal: Proposal, wording: str) -> list[Reply]:
+    return raising((trial.reply for trial in proposal.trials), wording)
+
+
+def _still_missed(proposal: Proposal, case: Case, finding: Finding, manifest: Manifest) -> list[Reply]:
+    """The misses of the run that these labels would not turn into hits."""
+
+    def counts(reply: Reply) -> bool:
+        if not (answer := reply.answer) or case.expected_status not in ("", answer.status):
+            return False
+        found = match(manifest, case, answer, reply.judgements)[0][finding.id]
+        return bool(found) and not beyond_depth(manifest.depth, finding, answer, found)
+
+    return [trial.reply for trial in missing(finding.id, proposal.trials) if not counts(trial.reply)]
 
 
 def _is_expected(proposal: Proposal, case: Case, manifest: Manifest) -> bool:
@@ -85,7 +117,7 @@ def _is_expected(proposal: Proposal, case: Case, manifest: Manifest) -> bool:
 
 
 def relabel(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
-    """`given` are the user's cells for a new finding. Raises `InputError` with why it cannot be made."""
+    """`given` are the user's cells for its finding. Raises `InputError` with why it cannot be made."""
     then, today = proposal.trials[0].case, rows.case
     if (then.text.strip(), then.question) != (today.text.strip(), today.question):
         raise InputError("stale: the document or the question was edited after this run")
@@ -98,6 +130,13 @@ def relabel(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRo
             changed = _set_citations(rows, proposal)
         case "drop":
             changed = _drop(rows, proposal.value[0])
+        case "widen":
+            changed = _widen(rows, proposal, proposal.value[0], proposal.value[1], given)
+        case "recount":
+            changed = _recount(rows, proposal, given)
+        case "add" if "same_as" in given:
+            cells = {column: cell for column, cell in given.items() if column != "same_as"}
+            changed = _widen(rows, proposal, given["same_as"], proposal.value[0], cells)
         case "add":
             changed = _add(rows, proposal, given)
         case _:
@@ -108,7 +147,7 @@ def relabel(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRo
 
 
 def _labels_at_stake(proposal: Proposal, case: Case) -> object:
-    if proposal.change == "drop":
+    if proposal.change in ("drop", "widen", "recount"):
         return [finding.title for finding in case.findings if finding.id == proposal.value[0]]
     return {"status": case.expected_status, "citations": case.expected_citations}.get(proposal.change)
 
@@ -149,8 +188,86 @@ def _drop(rows: CaseRows, finding_id: str) -> CaseRows:
     return changed if left else changed.with_cells(**dict.fromkeys(_SHORTHAND, ""))
 
 
+def _widen(rows: CaseRows, proposal: Proposal, id: str, wording: str, given: dict[str, str]) -> CaseRows:
+    manifest, case = rows.goldset.manifest, rows.read()
+    finding, replies = _finding(case, id), _raising(proposal, wording)
+    if not (failures := [unmet(case, finding, reply.answer) for reply in replies if reply.answer]):
+        raise InputError("no attempt of this run raised an issue in these words")
+    failed = min(failures, key=len)
+    changed = _set_rules(rows, proposal, finding, given or widened(finding, failed, wording))
+    after = _finding(changed.read(), id)
+    if not any(meets(manifest, case, after, reply) for reply in replies):
+        raise InputError(*why_not(case, finding, replies, proposal.id))
+    if not given and any(rule.keywords for rule in failed):
+        changed = changed.noting(*why_not(case, finding, replies, proposal.id))
+        return changed.noting("without that, only this very wording is added to the rule")
+    return changed
+
+
+def _recount(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
+    """Nobody has said which words raised the finding, so only the user can say what the rule should be."""
+    manifest, before = rows.goldset.manifest, rows.read()
+    finding = _finding(before, proposal.value[0])
+    changed = _set_rules(rows, proposal, finding, given)
+    case = changed.read()
+    after = _finding(case, finding.id)
+    left = _still_missed(proposal, case, after, manifest)
+    if left and len(left) >= len(_still_missed(proposal, before, finding, manifest)):
+        raise InputError(*why_not(case, after, left, proposal.id))
+    gained = len(missing(finding.id, proposal.trials)) - len(left)
+    by = "" if given else ", by the changes above"
+    return changed.noting(
+        f"{count(gained, 'more attempt')} will count as found{by}", *why_not(case, after, left, proposal.id)
+    )
+
+
+def _set_rules(rows: CaseRows, proposal: Proposal, finding: Finding, cells: dict[str, str]) -> CaseRows:
+    """What counted before must still count."""
+    if not cells:
+        return rows
+    if not rows.findings and [*cells] == ["keywords"]:
+        changed = rows.with_cells(**cells)
+    else:
+        rows = _with_finding_rows(rows)
+        # A finding that has no id is named after its rules, and its reviews must still lead to it.
+        cells = cells | {"finding_id": finding.id}
+        edited = (_with(r, **cells) if rows.finding_of(r).id == finding.id else r for r in rows.findings)
+        changed = replace(rows, findings=tuple(edited))
+    manifest, case = rows.goldset.manifest, changed.read()
+    after = _finding(case, finding.id)
+    counted = (trial.reply for trial in proposal.trials if meets(manifest, case, finding, trial.reply))
+    if lost := [reply for reply in counted if not meets(manifest, case, after, reply)]:
+        raise InputError("the new rule would lose what counts now:", *why_not(case, after, lost, proposal.id))
+    return changed
+
+
+def _with_finding_rows(rows: CaseRows) -> CaseRows:
+    """Rows in findings.csv replace the shorthand finding, so it must move there before one is written."""
+    if rows.findings or not (planted := rows.read().findings):
+        return rows
+    moved = replace(rows, findings=tuple(_as_row(rows.row, finding) for finding in planted))
+    return moved.noting("the case's planted issue is now a row of its findings, and is edited there")
+
+
+def _missed_beside(proposal: Proposal, case: Case) -> list[Finding]:
+    """The findings that an accepted issue may be, in other words."""
+    if not any(is_accepted(review, proposal) for review in proposal.reviews):
+        return []
+    trials = [trial for trial in proposal.trials if raising([trial.reply], proposal.value[0])]
+    return [finding for finding in case.findings if trials and missing(finding.id, trials)]
+
+
 def _add(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
     manifest, case = rows.goldset.manifest, rows.read()
+    if missed := _missed_beside(proposal, case):
+        titles = some(repr(finding.title) for finding in missed)
+        if "failure_type" not in given and not any(review.separate for review in proposal.reviews):
+            raise InputError(
+                f"attempts that raised it missed {titles}, so it may be that in other words",
+                *(f"if it is {f.title!r}: {set_option(proposal.id, 'same_as', f.id)}" for f in missed[:5]),
+                f"if it is a separate problem, and both are required: --set {proposal.id}.failure_type=NAME",
+            )
+        rows = rows.noting(f"an answer must then raise both this and {titles}")
     cells = {
         "case_id": case.id,
         "finding_id": proposal.finding_id,
@@ -162,10 +279,7 @@ def _add(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
     declared = manifest.failure_types.get(cells["failure_type"])
     if not (new["keywords"] or new["item"] or new["citations"] or (declared and declared.judge)):
         new, rows = _with_rule(new, rows, proposal)
-    # Rows in findings.csv replace the shorthand finding, so it must move there too.
-    kept = rows.findings or tuple(_as_row(rows.row, finding) for finding in case.findings)
-    if kept and not rows.findings:
-        rows = rows.noting("the case's planted issue is now a row of its findings, and is edited there")
+    rows = _with_finding_rows(rows)
     if case.expected_status == manifest.clean:
         if rows.case.expected_status != manifest.clean:
             raise InputError("disputed: another correction makes the case clean. Leave one out with --skip")
@@ -173,17 +287,15 @@ def _add(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
         rows = rows.with_cells(expected_status=status).noting(
             f"the case was clean, and now expects {status!r}"
         )
-    return replace(rows, findings=(*kept, new))
+    return replace(rows, findings=(*rows.findings, new))
 
 
 def _failure_type(goldset: Goldset, proposal: Proposal) -> str:
     chosen = {review.failure_type for review in proposal.reviews if is_accepted(review, proposal)} - {""}
-    choices = chosen or set(goldset.manifest.failure_types) or {"unspecified"}
-    if len(choices) > 1:
-        raise InputError(
-            f"it needs a failure type: --set {proposal.id}.failure_type=NAME ({', '.join(sorted(choices))})"
-        )
-    return choices.pop()
+    if len(chosen) != 1:
+        known = ", ".join(sorted(distinct(chosen or goldset.failure_types).values())) or "any name"
+        raise InputError(f"it needs a failure type: --set {proposal.id}.failure_type=NAME ({known})")
+    return chosen.pop()
 
 
 def _with_rule(new: Row, rows: CaseRows, proposal: Proposal) -> tuple[Row, CaseRows]:

@@ -39,11 +39,14 @@ class Rewrite:
 
     def steps(self) -> list[str]:
         """The changes in words, to make by hand. From the bottom up, so that row numbers stay true."""
+        if self.table is None:
+            return [f"{self.name}: create it, with these lines:", *self._edited.splitlines()]
 
         def listed(cells: Cells) -> str:
             return "; ".join(f"{self.headers.get(k, k)} = {v or '(blank)'}" for k, v in cells.items())
 
-        steps = [f"add a row: {listed({k: v for k, v in row.items() if v})}" for row in self.added]
+        steps = [f"add a column: {title}" for title in self._new_columns.values()]
+        steps += [f"add a row: {listed({k: v for k, v in row.items() if v})}" for row in self.added]
         for line, cells in sorted(self.changed.items(), reverse=True):
             steps.append(f"row {line}: {'delete it' if cells is None else 'set ' + listed(cells)}")
         return [f"{self.name}: {step}" for step in steps]
@@ -78,11 +81,16 @@ class Rewrite:
         return (self.original or b"").decode(self._encoding)
 
     @cached_property
-    def _edited(self) -> str:
+    def _new_columns(self) -> dict[str, str]:
+        """Their titles, by our names."""
         known = self.table.header if self.table else []
         filled = (k for row in (*self.changed.values(), *self.added) for k, v in (row or {}).items() if v)
-        header = known + [name for name in dict.fromkeys(filled) if name not in known]
-        titles = {name: self.headers.get(name, name) for name in header[len(known) :]}
+        return {name: self.headers.get(name, name) for name in filled if name not in known}
+
+    @cached_property
+    def _edited(self) -> str:
+        titles = self._new_columns
+        header = [*(self.table.header if self.table else ()), *titles]
         if self.table is None:
             blank = _Csv("", "\t" if self.path.suffix == ".tsv" else ",", header, 1)
             return "".join(blank.record([], row) + "\n" for row in (titles, *self.added))

@@ -71,6 +71,8 @@ def disagreements(reviews: Iterable[Review]) -> dict[str, list[Review]]:
 def opinion(review: Review) -> str:
     """What the reviewer decided, in words."""
     words = [(review.verdict or review.label or "no verdict").replace("_", " ")]
+    if review.verdict == "model_right" and review.same_as:
+        words.append(f"the finding {review.same_as} in other words")
     if review.verdict == "key_wrong":
         words += [f"status {review.corrected_status}"] if review.corrected_status else []
         if review.corrected_citations is not None:

@@ -27,15 +27,15 @@ def test_the_overview_gives_the_verdict_and_why_without_any_script(project, visi
         "The bar “all found (failure type missing control)” is broken. Required: at least 90.0%.",
         "✗ Broken all found (failure type missing control) at least 90.0% 66.7% (2/3)",
         "A: Nobody approves the batch (missed in 1 of 3)",
-        "Fixture: example labels that no expert has signed off",
-        "D in 3 of 3",
+        "Not signed off: no expert has confirmed these labels",
+        "D: passed as clean in 3 of 3",
         "incomplete ✗ 3 0 0",
         "2 independent documents",
         "at most 84.2% on new ones",  # 1 - 0.025 ** (1 / 2)
-        "Share missed, weighted by cost",
+        "Share missed, by weight",
     ):
         assert expected in shown
-    assert shown.index("missing control cost 10") < shown.index("retention cost 2")
+    assert shown.index("missing control weight 10") < shown.index("retention weight 2")
     assert page.is_visible(".without-script") and not page.is_visible("text=Start reviewing")
 
 

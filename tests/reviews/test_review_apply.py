@@ -159,7 +159,7 @@ def test_an_issue_from_a_blind_report_that_is_already_expected_adds_nothing(appl
         (lambda: [d_is_verified(corrected_status="verifed")], "Did you mean 'verified'?"),
         (lambda: [d_is_verified(corrected_status="", corrected_citations=("REG-9",))], "not in the corpus"),
         (lambda: [d_is_verified(corrected_status="", comment="See annex.")], "by hand. See annex."),
-        (lambda: [review(screen_of("B", "finding"), verdict="model_right")], "no correction was given"),
+        (lambda: [review(screen_of("B", "finding"), verdict="model_right")], "raised no issue"),
     ],
 )
 def test_disputed_and_impossible_changes_are_held_back(ran, apply, reviews, why):
@@ -279,7 +279,8 @@ def test_a_workbook_gets_a_list_of_changes(ran, apply):
     book.save(ran.path / "gold/labels.xlsx")
     (ran.path / TABLE).unlink()
     before = files(ran)
-    done = apply("--write", reviews=[d_is_verified()])
+    done = apply("--write", reviews=[d_is_verified(), accept("A")])
+    assert "findings.csv: create it, with these lines:\n  case_id,finding_id,failure_type," in done.out
     assert "labels.xlsx[cases]: row 5: set expected_status = verified" in done.out
     assert (done.status, files(ran)) == (1, before)
 

@@ -1,6 +1,7 @@
 import csv
 import io
 
+import openpyxl
 import pytest
 from harness import CLEAN
 from reviewing import export, review, screen_of
@@ -36,6 +37,11 @@ def test_importing_again_in_any_form_changes_nothing(project, auditevals, missed
     for encoding, delimiter in [("utf-8-sig", ","), ("cp1252", ";"), ("utf-16", "\t")]:
         (project.path / "sheet.csv").write_bytes(as_csv([said], delimiter).encode(encoding))
         assert "0 new reviews, 1 already there" in auditevals("review", "import", "latest", "sheet.csv").out
+    book = openpyxl.Workbook()
+    for row in csv.reader(io.StringIO(as_csv([said], ","))):
+        book.active.append(row)
+    book.save(project.path / "sheet.xlsx")
+    assert "0 new reviews, 1 already there" in auditevals("review", "import", "latest", "sheet.xlsx").out
     assert (project.path / "gold" / REVIEWS).read_bytes() == kept
     assert [each.comment for each in stored_reviews(project.path / "gold")] == [COMMENT]
 

@@ -23,7 +23,7 @@ app.add_typer(review, name="review")
 @review.command("import")
 def import_(
     run: RunArgument,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exported reviews, JSON or CSV.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exported: JSON, CSV or .xlsx.")],
     as_json: JsonFlag = False,
 ) -> None:
     """Keep exported reviews beside the goldset. No label is changed."""
@@ -79,9 +79,7 @@ def apply(
     write: Annotated[bool, typer.Option("--write", help="Change the goldset's files.")] = False,
     settings: Annotated[
         list[str] | None,
-        typer.Option(
-            "--set", metavar="ID.COLUMN=VALUE", help="A cell of a new finding, such as its keywords."
-        ),
+        typer.Option("--set", metavar="ID.COLUMN=VALUE", help="A cell of a finding, such as its keywords."),
     ] = None,
     skip: Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this change out.")] = None,
     as_json: JsonFlag = False,
@@ -119,6 +117,8 @@ def _fate(fate: Fate) -> dict[str, Any]:
 
 
 def _print_changes(found: dict[str, Any], run: str) -> None:
+    from pytest_auditevals.report.words import case_name
+
     by_state = {
         state: [c for c in found["changes"] if c["state"] == state] for state in ("ready", "held", "done")
     }
@@ -130,7 +130,8 @@ def _print_changes(found: dict[str, Any], run: str) -> None:
         if by_state[state]:
             say(f"\n{heading}:")
         for each in by_state[state]:
-            say(f"  {each['id']}  {each['case_id']}: {each['title']} ({', '.join(each['reviewers'])})")
+            who = ", ".join(each["reviewers"])
+            say(f"  {each['id']}  {case_name(each['case_id'])}: {each['title']} ({who})")
             for note in each["notes"]:
                 say(f"            {note}")
     for caution in found["cautions"]:

@@ -6,8 +6,10 @@ from typing import Any
 from pytest_auditevals.gate.summary import Summary
 from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.record.run import Run
+from pytest_auditevals.report.html.figures import miss_reasons
 from pytest_auditevals.report.html.page import render_page
 from pytest_auditevals.report.html.payload import review_payload
+from pytest_auditevals.report.words import case_name
 
 
 def render_report(run: Run, summary: Summary, results: list[Result], *, blind: bool = False) -> str:
@@ -26,6 +28,9 @@ def render_report(run: Run, summary: Summary, results: list[Result], *, blind: b
         run=run.header.id,
         started=run.header.sittings[0].started,
         summary=None if blind else summary,
+        # These two are by the result's number.
+        case_names=[{id: case_name(id, own[0].case.files) for id, own in r.by_case.items()} for r in results],
+        miss_reasons=None if blind else [miss_reasons(result) for result in results],
     )
 
 

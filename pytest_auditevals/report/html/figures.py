@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_auditevals import wording
+from pytest_auditevals.errors import some
+from pytest_auditevals.gate.trials import Result
 from pytest_auditevals.gate.verdict import failed
 from pytest_auditevals.report import words
+from pytest_auditevals.scoring.marks import Marks
+from pytest_auditevals.scoring.observations import higher_is_better
 from pytest_auditevals.stats.intervals import exact_interval
 
 Data = dict[str, Any]
@@ -23,8 +27,8 @@ BAR_TONES = {"pass": "good", "fail": "bad"}
 SIGNS = {"good": "✓", "bad": "✗", "warn": "!", "plain": ""}
 GOLDSET_STATUSES = {
     "signed off": "Signed off",
-    "fixture": "Fixture: example labels that no expert has signed off",
-    "unsigned": "Unsigned: nobody has signed off these labels as they now stand",
+    "fixture": "Not signed off: no expert has confirmed these labels (a fixture)",
+    "unsigned": "Not signed off: no expert has confirmed these labels as they now stand",
 }
 MISS_CAUSES = {
     "never_reached": "The passage never reached the model",
@@ -34,7 +38,7 @@ MISS_CAUSES = {
 }
 _OUTCOMES = {
     "pass": "passed",
-    "miss": "missed something",
+    "miss": "got something wrong",
     "invalid": "gave an unusable answer",
     "error": "ended with no result",
 }
@@ -62,15 +66,53 @@ def headline(summary: Data) -> tuple[str, str]:
 
 
 def reasons(result: Data) -> list[str]:
-    """Why a result did not pass, with the first few broken bars spelt out."""
-    broken = [
+    """Why a result did not pass. What is lost comes first, and then the bars that count single misses."""
+    broken = sorted(
+        (bar for bar in result["bars"] if bar["verdict"] == "fail"), key=lambda bar: "max_misses" not in bar
+    )
+    own = [each for each in result["reasons"] if not each.startswith("broken: ")]
+    if result["verdict"] != "incomplete":
+        return _broken(broken) + own
+    answered = [bar for bar in broken if not 0 < bar.get("unanswered", 0) == bar["misses"]]
+    waiting = len(broken) - len(answered)
+    rest = [f"Only the trials with no answer count against {words.count(waiting, 'bar')}."] if waiting else []
+    return own + _broken(answered) + rest
+
+
+def _broken(bars: list[Data]) -> list[str]:
+    spelt = [
         f"The bar “{plain(words.bar_name(bar))}” is broken. Required: {words.required(bar)}. "
         f"Measured: {words.measured(bar)}."
-        for bar in result["bars"]
-        if bar["verdict"] == "fail"
+        for bar in bars[:3]
     ]
-    more = [f"{words.count(len(broken) - 3, 'more broken bar')}."] if broken[3:] else []
-    return broken[:3] + more + [each for each in result["reasons"] if not each.startswith("broken: ")]
+    names = some(f"“{plain(words.bar_name(bar))}”" for bar in bars[3:])
+    return spelt + ([f"Also broken: {names}."] if names else [])
+
+
+def rate_name(rate: Data) -> str:
+    """A trial with no answer counts against a system, but it flagged and passed nothing."""
+    counted = rate["unanswered"] and not higher_is_better(rate["metric"])
+    return metric_name(rate["metric"]) + (", or with no answer" if counted else "")
+
+
+def miss_reasons(result: Result) -> list[tuple[str, int]]:
+    """What the answers themselves show of each missed finding, the most frequent first."""
+    return Counter(
+        _miss_reason(trial.marks, finding.id)
+        for trial in result.trials
+        for finding in trial.case.findings
+        if finding.id not in trial.marks.surfaced
+    ).most_common()
+
+
+def _miss_reason(marks: Marks, finding_id: str) -> str:
+    if marks.answer is None:
+        return MISS_CAUSES["no_answer"]
+    if not marks.right_status:
+        return f"The status was wrong{'' if marks.answer.issues else ', and no issue was raised'}"
+    if finding_id in marks.near_misses:
+        return "It was raised too late, or at too great a length"
+    return "An issue was raised, but did not meet the rule" if marks.answer.issues else "No issue was raised"
 
 
 def by_split(result: Data) -> dict[str, dict[str, Data]]:

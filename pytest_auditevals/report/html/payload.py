@@ -6,9 +6,11 @@ from typing import Any, Generic, TypeVar
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.gate.trials import Result, Trial
-from pytest_auditevals.goldset.model import Case, Finding, Goldset, Passage
+from pytest_auditevals.goldset.filters import distinct
+from pytest_auditevals.goldset.model import Case, Finding, Passage
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.report.html.documents import shown_document
+from pytest_auditevals.report.words import case_name
 from pytest_auditevals.reviews.format import FORMAT, Review
 from pytest_auditevals.reviews.screens import Screen, differs_from_key, screens
 from pytest_auditevals.reviews.store import latest, stored_reviews
@@ -40,7 +42,7 @@ def review_payload(run: Run, results: list[Result], blind: bool) -> Data:
             case, at = trials[0].case, cases[result.plan.goldset, case_id]
             if at == len(case_data):
                 case_data.append(_case(case, texts[case.text]))
-                case_data[at] |= {} if blind else {"key": _answer_key(result.goldset, case)}
+                case_data[at] |= {} if blind else {"key": _answer_key(case)}
             known = result.goldset.passages(case)
             for cited in _passages_in_play(trials, blind):
                 if cited in known:
@@ -70,21 +72,23 @@ def review_payload(run: Run, results: list[Result], blind: bool) -> Data:
 
 
 def _result(result: Result, blind: bool) -> Data:
-    goldset = result.goldset
+    goldset, config = result.goldset, result.plan.config or {}
     data: Data = {
         "goldset": result.plan.goldset,
         "system": result.plan.system,
+        "description": config.get("description") or config.get("model") or "",
         "hasCorpus": goldset.corpus is not None,
     }
     if not blind:
         data["statuses"] = goldset.manifest.statuses
-        data["failureTypes"] = sorted(goldset.failure_types)
+        data["failureTypes"] = sorted(distinct(goldset.failure_types).values())
     return data
 
 
 def _case(case: Case, document: int) -> Data:
     return {
         "id": case.id,
+        "name": case_name(case.id, case.files),
         "question": case.question,
         "files": case.files,
         "document": document,
@@ -92,27 +96,27 @@ def _case(case: Case, document: int) -> Data:
     }
 
 
-def _answer_key(goldset: Goldset, case: Case) -> Data:
+def _answer_key(case: Case) -> Data:
     return {
         "status": case.expected_status,
         "expected": case.expected_citations,
         "acceptable": case.acceptable_citations,
         "wrong": case.known_wrong_citations,
         "rationales": case.rationales,
-        "findings": [_finding(goldset, case, finding) for finding in case.findings],
+        "findings": [_finding(case, finding) for finding in case.findings],
     }
 
 
-def _finding(goldset: Goldset, case: Case, finding: Finding) -> Data:
+def _finding(case: Case, finding: Finding) -> Data:
     return {
         "id": finding.id,
         "title": finding.title,
         "type": finding.failure_type,
         "severity": case.finding_tags[finding.id]["severity"],
-        "cost": goldset.cost(finding.failure_type),
         "amount": finding.amount,
         "citations": finding.citations,
         "rules": " and ".join(rules_in_words(finding)),
+        "byWords": bool(finding.keywords),
         "byCitation": finding.by_citation,
     }
 
@@ -128,11 +132,11 @@ def _passages_in_play(trials: list[Trial], blind: bool) -> Iterable[str]:
 
 def _answers(trials: list[Trial], blind: bool) -> list[Data]:
     """Each distinct answer once, with the repeats that gave it."""
-    distinct: dict[str, Data] = {}
+    answers: dict[str, Data] = {}
     for trial in trials:
         answer = _reply(trial.reply) if blind else _reply(trial.reply) | _marks(trial)
-        distinct.setdefault(repr(answer), answer).setdefault("repeats", []).append(trial.repeat)
-    return list(distinct.values())
+        answers.setdefault(repr(answer), answer).setdefault("repeats", []).append(trial.repeat)
+    return list(answers.values())
 
 
 def _reply(reply: Reply) -> Data:

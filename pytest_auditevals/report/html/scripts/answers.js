@@ -8,9 +8,12 @@ function citationChips(ids, toneOf = () => "plain") {
   return ids.map((id) => el("span.chip", { onclick: () => jump(id) }, badge(toneOf(id), id)));
 }
 
-function answerKey(theCase, current) {
+const WHOLE_WORDS = "Words must match whole: “cap” is not found in “capped”.";
+
+/** `missed` are the findings to point out beside an extra issue. */
+function answerKey(theCase, current, missed = []) {
   const { status, expected, findings } = theCase.key;
-  const others = findings.filter((finding) => finding !== current);
+  const others = findings.filter((finding) => finding !== current && !missed.includes(finding));
   const list = () => el("ul", others.map((finding) => el("li", finding.title)));
   return el(
     "section.card.key",
@@ -19,8 +22,9 @@ function answerKey(theCase, current) {
       status && ["Status", el("strong", status), expected.length && [el("span.muted", ", citing "), citationChips(expected)]],
       !status && expected.length && ["Citations", citationChips(expected)],
       !findings.length && ["Findings", el("span.muted", "none")],
-      current && ["Found if", el("span.muted.small", `an issue ${current.rules}`, current.byCitation && ". By citation: its wording is not checked.")],
-      others.length && [current ? "Also" : "Findings", current || others.length > 3 ? folded(count(others.length, current ? "other finding" : "finding"), list) : list()],
+      current && ["Found if", el("span.muted.small", `an issue ${current.rules}.`, current.byCitation && " By citation: its wording is not checked.")],
+      missed.length && ["Missed", el("ul", missed.map((finding) => el("li", el("strong", finding.title), el("span.muted.small", ` Found if an issue ${finding.rules}.`))))],
+      others.length && [current || missed.length ? "Also" : "Findings", current || others.length > 3 ? folded(count(others.length, current ? "other finding" : "finding"), list) : list()],
     ),
   );
 }
@@ -60,6 +64,7 @@ function answerBody(answer, row, screen) {
 /** The heading under which an answer is folded on this screen: its rank, tone and words. */
 function bearing(answer, screen) {
   if (answer.outcome === "error") return [3, "warn", "No result"];
+  if (answer.outcome === "invalid" && screen.kind !== "issue") return [0.5, "warn", "No usable answer"];
   if (screen.kind === "issue") {
     const raises = issuesOf(answer).some((issue) => fold(issue.text) === fold(screen.issue));
     return raises ? [0, "plain", "Raised in these words"] : [2, "plain", "Not raised in these words"];
@@ -73,32 +78,57 @@ function wording(answer, row, screen) {
   let reasons = [];
   if (screen.kind === "case" || answer.outcome === "error") reasons = answer.messages ?? [];
   else if (screen.finding) reasons = [whyMissed(answer, screen.finding)];
+  const byWords = screen.finding?.byWords && issuesOf(answer).length && reasons[0]?.startsWith("No issue ");
   return el(
     "div.wording",
     row.answers.length > 1 && el("p.attempts.muted.small", `${answer.repeats.length > 1 ? "Attempts" : "Attempt"} ${answer.repeats.join(", ")}`),
     answerBody(answer, row, screen),
-    !answer.unusable && reasons.map((reason) => reason && el("p.why", reason)),
+    !answer.unusable && reasons.map((reason) => reason && el("p.why", reason, byWords && ` ${WHOLE_WORDS}`)),
   );
+}
+
+/** What an answer comes to, in words. Only answers that come to the same are wordings of each other. */
+function gist(answer) {
+  if (answer.status === undefined) return answer.unusable ? `gave no usable answer (${answer.unusable})` : "gave other output";
+  return `answered “${answer.status}” and raised ${answer.issues.length ? "an issue" : "no issue"}`;
+}
+
+/** Answers by their gist, the worst first: a wrong status, then silence where a finding was due. */
+function byGist(answers, { key }) {
+  const harm = ([answer]) => 2 * !!(key?.status && key.status !== answer.status) + !!(key?.findings.length && !answer.issues?.length);
+  return [...groupBy(answers, gist).values()].sort((a, b) => harm(b) - harm(a) || timesGiven(b) - timesGiven(a));
+}
+
+function systemName({ system, description }) {
+  return el("span", `${system} said`, description && description !== system && el("span.muted", ` (${description})`));
 }
 
 /** One system's repeats, folded by what they did with the screen's subject. Every wording can be opened. */
 function systemCard(row, screen) {
   const own = row === screen.row;
-  const groups = [...groupBy(row.answers, (answer) => bearing(answer, screen).join()).entries()].sort();
+  const groups = [...groupBy(row.answers, (answer) => bearing(answer, screen).join()).values()];
+  groups.sort((a, b) => bearing(a[0], screen)[0] - bearing(b[0], screen)[0]);
+  const leading = new Set(groups[0].map(gist));
   const twin = !own && row.screens.find((each) => each.kind === screen.kind && each.finding === screen.finding && each.issue === screen.issue);
   const several = row.case.rows.length > 1;
   return el(
     own ? "section.card.system" : "section.card.system.other",
-    el("h3", several ? `${row.result.system} said` : "The model said", several && own && el("span.pointer", "You are judging this"), twin && el("a", { href: linkTo(twin) }, "Judge this one")),
-    groups.map(([, answers], place) => {
+    el("h3", systemName(row.result), several && own && el("span.pointer", "You are judging this"), twin && el("a", { href: linkTo(twin) }, "Judge this one")),
+    groups.map((answers, place) => {
       const [rank, tone, words] = bearing(answers[0], screen);
-      const [first, ...rest] = answers.toSorted((a, b) => b.repeats.length - a.repeats.length);
+      const kinds = byGist(answers, row.case);
       const heading = badge(tone, row.total > 1 ? `${words} in ${timesGiven(answers)} of ${row.total} attempts` : words);
-      const body = () => [
-        wording(first, row, screen),
-        rest.length && folded(count(rest.length, "other wording"), () => rest.map((answer) => wording(answer, row, screen))),
-      ];
-      if (place && rank > 1) return el("div.group", folded(heading, body));
+      const body = () =>
+        kinds.map((alike) => {
+          const [first, ...rest] = alike.toSorted((a, b) => b.repeats.length - a.repeats.length);
+          return [
+            kinds.length > 1 && el("p.kind", `${count(timesGiven(alike), "attempt")} ${gist(first)}`),
+            wording(first, row, screen),
+            rest.length && folded(count(rest.length, "other wording"), () => rest.map((answer) => wording(answer, row, screen))),
+          ];
+        });
+      const nothingNew = answers.every((answer) => answer.outcome === "error" || leading.has(gist(answer)));
+      if (place && rank > 1 && nothingNew) return el("div.group", folded(heading, body));
       return el("div.group", (row.total > 1 || groups.length > 1) && el("p", heading), body());
     }),
   );

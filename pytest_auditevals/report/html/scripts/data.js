@@ -41,9 +41,17 @@ const issuesOf = (answer) => (answer.issues ?? []).map((each) => (each.text === 
 const citedBy = (answer) => new Set([...(answer.citations ?? []), ...issuesOf(answer).flatMap((each) => each.citations ?? [])]);
 const whyMissed = (answer, finding) => answer.missed?.find(([id]) => id === finding.id)?.[1];
 
+/** The findings that an extra issue may be in other words: those that an attempt which raised it missed. */
+function missedBeside({ kind, row, repeats }) {
+  if (kind !== "issue" || DATA.blind) return [];
+  const raising = row.answers.filter((answer) => repeats.includes(answer.repeats[0]));
+  const missed = new Set(raising.flatMap((answer) => answer.missed ?? []).map(([id]) => id));
+  return row.case.key.findings.filter((finding) => missed.has(finding.id));
+}
+
 function titleOf(screen) {
   if (screen.question) return screen.question.claim;
-  return screen.finding?.title ?? screen.issue ?? (screen.row.case.question || `The answer to ${screen.row.case.id}`);
+  return screen.finding?.title ?? screen.issue ?? (screen.row.case.question || `The answer to ${screen.row.case.name}`);
 }
 
 /** The citations that go with a raised issue: its own, or else those of the answer that first raised it. */
@@ -63,6 +71,8 @@ function standing(screen) {
   const lost = timesGiven(row.answers.filter((answer) => answer.outcome === "error"));
   if (lost === row.total) return ["warn", "No result"];
   const [right, wrong] = kind === "finding" ? ["Found", "Missed"] : ["Passed", "Differs from key"];
-  if (screen.disputed) return ["bad", wrong + times(repeats.length)];
+  const unusable = timesGiven(row.answers.filter((answer) => answer.outcome === "invalid"));
+  if (screen.disputed && unusable === repeats.length) return ["warn", `No usable answer${times(unusable)}`];
+  if (screen.disputed) return ["bad", wrong + times(repeats.length - unusable) + (unusable ? `, no answer in ${unusable}` : "")];
   return [lost ? "warn" : "good", right + times(row.total - lost)];
 }

@@ -11,10 +11,7 @@ function showDocument(theCase, about) {
   $("document-name").textContent = theCase.files.join(", ") || theCase.id;
   if (shownDocument !== theCase.document) {
     shownDocument = theCase.document;
-    const { html, text } = DATA.documents[shownDocument];
-    // The only markup that is ever set: documents.py made it, and escaped the document's own.
-    if (html !== undefined) pane.innerHTML = html;
-    else fill(pane, text.split(/(?<=\n)/).map((line) => el("p.prose", line)));
+    fill(pane, DATA.documents[shownDocument].map(documentPart));
     const blocks = [...pane.querySelectorAll("p, li:not(:has(p, li)), tbody tr")];
     paragraphs = blocks.map((block) => ({ block, stems: stemsOf(block.textContent) }));
   }
@@ -26,6 +23,14 @@ function showDocument(theCase, about) {
   $("document-hint").textContent = closest ? "Shaded: the closest wording" : "";
   if (closest) scrollDocumentTo(closest);
   else pane.scrollTop = 0;
+}
+
+function documentPart({ html, text, rows }) {
+  // The space keeps one cell's words apart from the next one's, for the search.
+  if (rows) return el("table", el("tbody", rows.map((cells) => el("tr", cells.map((cell) => el("td", `${cell} `))))));
+  if (html === undefined) return text.split(/(?<=\n)/).map((line) => el("p.prose", line));
+  // The only markup that is ever set: documents.py made it, and escaped the document's own.
+  return Object.assign(el("div"), { innerHTML: html });
 }
 
 const stemsOf = (text) => new Set(text.toLowerCase().match(/[\p{L}\p{N}]{4,}/gu)?.map((word) => word.slice(0, 6)));

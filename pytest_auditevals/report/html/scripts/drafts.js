@@ -4,7 +4,7 @@
 const PREFIX = `auditevals:${DATA.run}:${DATA.blind ? "blind" : "open"}:`;
 const NAME_ENTRY = "auditevals:reviewer";
 const OPINIONS = [
-  ...["verdict", "label", "comment", "also_missed", "failure_type"],
+  ...["verdict", "label", "comment", "also_missed", "failure_type", "same_as", "separate"],
   ...["corrected_status", "corrected_citations", "drop_finding"],
 ];
 
@@ -67,6 +67,8 @@ const isLater = (one, other) => !other || new Date(one.time) > new Date(other.ti
 const isStale = (review, screen) => review.answer_hash !== hashOf(screen);
 const sameName = (one, other) => fold(one) === fold(other);
 const rulingOf = (review) => review?.verdict ?? review?.label;
+// "Same finding" is a button of its own, and is kept as "Model right" with the finding's id.
+const choiceOf = (review) => (review.verdict === "model_right" && review.same_as ? "same_finding" : rulingOf(review));
 const opinionsIn = (review) => Object.fromEntries(OPINIONS.map((name) => [name, review[name]]));
 const unexported = () => [...drafts.values()].filter((draft) => draft.exported !== draft.time).length;
 const earlierOn = (screen) => [...(earlier.get(screen.key)?.values() ?? [])];
@@ -90,5 +92,5 @@ function inDisagreement(screen) {
   const others = earlierOn(screen).filter((each) => !isStale(each, screen) && !sameName(each.reviewer, reviewer));
   const sure = [...others, opinionOn(screen)].filter((each) => (rulingOf(each) ?? "unsure") !== "unsure");
   const correction = (each) => [each.corrected_status || "", each.corrected_citations?.toSorted(), !!each.drop_finding];
-  return new Set(sure.map((each) => JSON.stringify(each.verdict === "key_wrong" ? correction(each) : rulingOf(each)))).size > 1;
+  return new Set(sure.map((each) => JSON.stringify(each.verdict === "key_wrong" ? correction(each) : [rulingOf(each), each.same_as || ""]))).size > 1;
 }

@@ -5,6 +5,7 @@ const RULINGS = {
   model_wrong: "Model wrong",
   key_wrong: "Answer key wrong",
   unsure: "Unsure",
+  same_finding: "Same finding",
   yes: "Yes",
   no: "No",
 };
@@ -23,21 +24,35 @@ function choicesFor(screen) {
   };
   const [question, model_right, model_wrong] = asked[screen.kind];
   const key = DATA.blind ? {} : { key_wrong: screen.kind === "issue" ? "In its status or citations" : "You can correct it" };
-  return [question, { model_right, model_wrong, ...key, unsure: "Cannot tell" }];
+  const choices = { model_right, model_wrong, ...key, unsure: "Cannot tell" };
+  if (!missedBeside(screen).length) return [question, choices];
+  return [
+    "Is this the finding that was scored as missed, in other words? If not, was the model right to raise it?",
+    { ...choices, model_right: "It holds, as a separate problem", same_finding: "This is the expected finding, in other words" },
+  ];
 }
 
 /** Choosing the same again takes it back. */
 function choose(screen, ruling) {
   const field = screen.question ? "label" : "verdict";
-  editDraft(screen, { [field]: opinionOn(screen)[field] === ruling ? null : ruling });
+  const chosen = choiceOf(opinionOn(screen)) === ruling ? null : ruling;
+  const same = chosen === "same_finding";
+  editDraft(screen, { [field]: same ? "model_right" : chosen, same_as: same ? closestMissed(screen).id : "" });
   showChoice(screen);
+}
+
+/** The first offer, where several were missed: the finding that shares the most words with the issue. */
+function closestMissed(screen) {
+  const said = stemsOf(screen.issue);
+  const shared = (finding) => [...stemsOf(finding.title)].filter((stem) => said.has(stem)).length;
+  return missedBeside(screen).toSorted((a, b) => shared(b) - shared(a))[0];
 }
 
 function showChoice(screen) {
   const opinion = opinionOn(screen);
-  for (const button of $("choices").children) button.setAttribute("aria-pressed", button.value === rulingOf(opinion));
+  for (const button of $("choices").children) button.setAttribute("aria-pressed", button.value === choiceOf(opinion));
   const accepted = screen.kind === "issue" && opinion.verdict === "model_right" && !DATA.blind;
-  fill($("follow-up"), opinion.verdict === "key_wrong" && corrections(screen), accepted && proposal(screen));
+  fill($("follow-up"), opinion.verdict === "key_wrong" && corrections(screen), accepted && (opinion.same_as ? whichFinding(screen) : proposal(screen)));
   showEarlier(screen);
   showList();
 }
@@ -69,7 +84,19 @@ function corrections(screen) {
 
 function proposal(screen) {
   const types = screen.row.result.failureTypes;
-  return types.length && picker(screen, "failure_type", "To be added to the key, it needs a type. Which fits?", "choose one", types);
+  const missed = missedBeside(screen);
+  const onchange = (event) => editDraft(screen, { separate: event.target.checked });
+  const other = missed.length > 1 ? "any of the missed findings" : `“${missed[0]?.title}”`;
+  return [
+    types.length && picker(screen, "failure_type", "To be added to the key, it needs a type. Which fits?", "choose one", types),
+    missed.length && el("label.check", el("input", { id: "separate", type: "checkbox", checked: !!opinionOn(screen).separate, onchange }), `This is not ${other}. A right answer must raise this as well.`),
+  ];
+}
+
+function whichFinding(screen) {
+  const options = missedBeside(screen).map(({ id, title }) => el("option", { value: id, selected: id === opinionOn(screen).same_as }, title));
+  const onchange = (event) => editDraft(screen, { same_as: event.target.value });
+  return el("label", "It should count as this finding", el("select", { id: "same_as", onchange }, options));
 }
 
 function showForm(screen) {

@@ -3,7 +3,7 @@
 const CASES_AT_ONCE = 150;
 const OUTCOMES = {
   pass: ["good", "Passed", ""],
-  miss: ["bad", "Missed something", "✗"],
+  miss: ["bad", "Something wrong", "✗"],
   invalid: ["warn", "Unusable answer", "?"],
   error: ["warn", "No result", "!"],
 };
@@ -14,13 +14,13 @@ function gridRow(row) {
   const trials = row.answers.flatMap((answer) => answer.repeats.map((repeat) => ({ repeat, answer })));
   const cells = trials.sort((a, b) => a.repeat - b.repeat).map(({ repeat, answer }) => {
     const [, words, sign] = OUTCOMES[answer.outcome];
-    const title = `${row.case.id}, attempt ${repeat}: ${words}`;
+    const title = `${row.case.name}, attempt ${repeat}: ${words}`;
     const onclick = () => openTrial(row, answer, repeat);
     return el(`button.cell.${answer.outcome}`, { type: "button", tabindex: -1, title, "aria-label": title, onclick }, sign);
   });
   return el(
     "div.grid-row",
-    el("span.name", { title: row.case.id }, row.case.id),
+    el("span.name", { title: row.case.name }, row.case.name),
     el("span.cells", cells),
     el("span.muted", `${passesOf(row)}/${row.total}`),
   );
@@ -49,7 +49,7 @@ function drawGrid(holder) {
   const rows = all.toSorted((a, b) => passesOf(a) / a.total - passesOf(b) / b.total);
   const grid = el("div.grid", { onkeydown: moveInGrid });
   const longest = (size) => rows.reduce((most, row) => Math.max(most, size(row)), 0);
-  grid.style.setProperty("--name", `${Math.min(longest((row) => row.case.id.length), 26) + 1}ch`);
+  grid.style.setProperty("--name", `${Math.min(longest((row) => row.case.name.length), 26) + 1}ch`);
   grid.style.setProperty("--cells", Math.min(longest((row) => row.total), 25));
   const more = el("button", { type: "button" });
   more.onclick = () => {
@@ -64,13 +64,13 @@ function drawGrid(holder) {
 
 function openTrial(row, answer, repeat) {
   const [tone, words] = OUTCOMES[answer.outcome];
-  fill($("trial-title"), `${row.case.id}, attempt ${repeat} `, badge(tone, words));
+  fill($("trial-title"), `${row.case.name}, attempt ${repeat} `, badge(tone, words));
   fill(
     $("trial-body"),
     row.case.question && el("p.question", el("strong", "The model was asked: "), row.case.question),
     !answer.unusable && answer.messages?.map((message) => el("p.why", message)),
     answerKey(row.case),
-    el("section.card", el("h3", `${row.result.system} said`), answerBody(answer, row)),
+    el("section.card", el("h3", systemName(row.result)), answerBody(answer, row)),
     el("h3", "Review it beside the document"),
     screenLinks(row.screens),
   );

@@ -16,7 +16,7 @@ const ON_A_SCREEN = {
   m: () => focusOn("also_missed"),
   d: () => focusOn("document-search"),
   "/": () => focusOn("search"),
-  ...Object.fromEntries([1, 2, 3, 4].map((digit) => [digit, () => pressChoice(digit - 1)])),
+  ...Object.fromEntries([1, 2, 3, 4, 5].map((digit) => [digit, () => pressChoice(digit - 1)])),
 };
 
 function pressChoice(index) {

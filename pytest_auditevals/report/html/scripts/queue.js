@@ -43,7 +43,7 @@ function applyFilters() {
   const [result, type] = [$("filter-result").value, $("filter-type").value];
   const terms = fold($("search").value).split(" ").filter(Boolean);
   listed = VIEWS[view].filter((screen) => {
-    if (!passes(screen) || (type && screen.finding?.type !== type)) return false;
+    if (!passes(screen) || (type && fold(screen.finding?.type ?? "") !== fold(type))) return false;
     if (result && resultName(screen.row.result) !== result) return false;
     const texts = terms.length && searchable(screen);
     return terms.every((term) => texts.some((text) => text.includes(term)));
@@ -74,18 +74,19 @@ function enterView(name, only) {
     select.hidden = distinct.length < 2;
   };
   narrow($("filter-result"), "All goldsets and systems", [...new Set(VIEWS[view].map((screen) => screen.row.result))].map(resultName), String);
-  narrow($("filter-type"), "All types of finding", VIEWS[view].map((screen) => screen.finding?.type), plain);
+  const types = [...new Set(VIEWS[view].map((screen) => screen.finding?.type ?? ""))].sort();
+  narrow($("filter-type"), "All types of finding", [...groupBy(types, fold).values()].map(([type]) => type), plain);
   if (only) $("filter-result").value = resultName(only);
   applyFilters();
 }
 
 function listItem(screen, place) {
-  const ruling = rulingOf(opinionOn(screen));
+  const ruling = choiceOf(opinionOn(screen));
   const before = !ruling && earlierOn(screen).some((review) => !isStale(review, screen));
   const link = el(
     ruling ? "a.done" : "a",
     { href: linkTo(screen), "aria-current": screen === current && "true", tabindex: screen === current ? 0 : -1 },
-    el("span.line", el("span.muted", `${place + 1}. ${screen.row.case.id}`), !screen.question && badge(...standing(screen))),
+    el("span.line", el("span.muted", `${place + 1}. ${screen.row.case.name}`), !screen.question && badge(...standing(screen))),
     !screen.question && screen.row.case.rows.length > 1 && el("strong", screen.row.result.system),
     el("span.title", titleOf(screen).slice(0, 160)),
     ruling && el("span.ruling", `☑ You: ${RULINGS[ruling]}`),
@@ -177,7 +178,7 @@ function describeQueue() {
   const sampled = VIEWS.review.filter((screen) => screen.sampled).length - disputed;
   const parts = [
     disputed && `${count(disputed, "item")} where the model and the answer key differ`,
-    sampled && `a sample of ${number(sampled)} where they agree`,
+    sampled && `${count(sampled, "item")} scored as right, for you to spot-check`,
   ].filter(Boolean);
   return parts.length ? `Your queue has ${parts.join(", and ")}.` : "";
 }

@@ -2,7 +2,7 @@
 
 const INTRODUCTIONS = {
   finding: "The answer key expects this finding",
-  issue: DATA.blind ? "The model raised this issue" : "The model raised this, and the answer key does not list it",
+  issue: DATA.blind ? "The model raised this issue" : "The model raised this, and it matched no finding in the answer key",
   case: "The model’s whole answer to this question",
 };
 
@@ -19,7 +19,7 @@ function answerScreen(screen) {
     el("p.about", badge(...standing(screen)), el("span.muted", about.flat().filter(Boolean).join(" · "))),
     kind !== "case" && row.case.question && el("p.question", el("strong", "The model was asked: "), row.case.question),
     el("div", { id: "earlier" }),
-    row.case.key && answerKey(row.case, finding),
+    row.case.key && answerKey(row.case, finding, missedBeside(screen)),
     systemCards(screen),
     passageCards(row, row.answers, finding?.citations ?? citationsOf(screen)),
     otherScreens(screen),
@@ -80,7 +80,7 @@ function earlierReview(review, stale, about) {
   ];
   return el(
     "li",
-    el("strong", `${review.reviewer}: ${RULINGS[rulingOf(review)] ?? "no verdict"}`),
+    el("strong", `${review.reviewer}: ${RULINGS[choiceOf(review)] ?? "no verdict"}`),
     el("span.muted", ` ${review.time.slice(0, 10)}${review.blind ? ", blind" : ""} `),
     stale && badge("warn", "Stale: the answer has changed since"),
     el("div.prose", remarks.filter(Boolean).join(" ")),

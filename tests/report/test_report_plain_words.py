@@ -1,0 +1,121 @@
+"""What a first-time reader could take the wrong way."""
+
+import browsing
+from browsing import export, press, report_of, titles
+from harness import CASES, CLEAN, RIGHT
+
+from pytest_auditevals.reviews.format import read_reviews
+
+browser, visit = browsing.browser, browsing.visit
+OTHER = RIGHT["A"] | {"issues": ["It is not approved."]}
+ALARM = RIGHT["C"] | {"status": "issues found", "issues": ["Dirty."]}
+
+
+def words(page, selector="#overview"):
+    return " ".join(page.inner_text(selector).split())
+
+
+def test_an_extra_issue_can_be_the_missed_finding_in_other_words(project, visit, auditevals):
+    project.script({"A/2": OTHER, "C/1": ALARM})
+    page = visit(report_of(project, "--repeats=2"), "#review")
+    assert "Words must match whole" in words(page, ".why")
+    page.select_option("#filter", "issues")
+    assert "Missed Nobody approves the batch" in words(page, ".key")
+    press(page, "Escape", "1")
+    page.check("#separate")
+    (said,) = read_reviews(export(page, project.path / "first.csv"))
+    assert (said.separate, said.same_as) == (True, "")
+    press(page, "Escape", "5")
+    assert page.inner_text("#list .ruling") == "☑ You: Same finding"
+    file = export(page, project.path / "reviews.csv")
+    (said,) = read_reviews(file)
+    assert (said.verdict, said.separate, said.same_as) == ("model_right", False, "missing_control")
+    press(page, "Escape", "j")
+    assert (page.inner_text("#screen-title"), page.locator(".choice").count()) == ("Dirty.", 4)
+    auditevals("review", "import", "latest", file)
+    auditevals("review", "apply", "latest", "--write")
+    assert project.run("--audit-replay=latest").metric("recall")["value"] == 1
+
+
+def test_attempts_that_come_to_something_else_are_never_folded_away(project, visit):
+    project.write(
+        "cases/systems.yaml",
+        'scripted: {provider: python, callable: "scripted:review", description: "rules, not a model"}\n',
+    )
+    project.script({"A": OTHER, "A/4": CLEAN, "A/5": CLEAN | {"rationale": "Fine."}, "A/6": "not JSON"})
+    page = visit(report_of(project, "--repeats=6"))
+    shown = words(page)
+    for reason in (
+        "An issue was raised, but did not meet the rule 3 of 6",
+        "The status was wrong, and no issue was raised 2 of 6",
+        "There was no usable answer 1 of 6",
+    ):
+        assert reason in shown
+    assert "whether the passage reached" not in shown
+    page.click("#tab-review")
+    assert page.locator(".kind:visible").all_inner_texts() == [
+        "2 attempts answered “verified” and raised no issue",
+        "3 attempts answered “issues found” and raised an issue",
+    ]
+    assert "Missed in 5 of 6, no answer in 1" in words(page, ".about")
+    assert words(page, ".system h3") == "scripted said (rules, not a model)"
+    page.select_option("#filter", "issues")
+    assert "2 attempts answered “verified”" in words(page, ".system")
+
+
+def test_a_trial_with_no_answer_is_not_something_that_the_model_did(project, visit):
+    project.bars(
+        "name: found, metric: recall, at_least: 0.9",
+        "name: calm, metric: false_alarm_rate, at_most: 0.1",
+        repeats=3,
+    )
+    project.script({"A": "crash", "C": "crash", "C/1": ALARM})
+    page = visit(report_of(project), java_script_enabled=False)
+    assert page.locator(".verdict li").all_inner_texts() == [
+        "5 of 12 trials have no result",
+        "The bar “calm” is broken. Required: at most 10.0%. "
+        "Measured: 100.0% (3/3), 1 flagged, 2 with no answer.",
+        "Only the trials with no answer count against 1 bar.",
+    ]
+    shown = words(page)
+    for expected in (
+        "Clean cases flagged, or with no answer 100.0% 3 of 3, from 1 document 1 flagged, 2 with no answer",
+        "A: Nobody approves the batch (no answer in 3 of 3)",
+        "C (flagged in 1 of 3, no answer in 2)",
+        "A: no answer in 3 of 3",
+    ):
+        assert expected in shown
+    assert shown.index("the system broke") < shown.index("The bars")
+
+
+def test_the_first_screen_hides_no_zero_miss_bar_and_no_small_sample(project, visit):
+    rates = [f"name: r{n}, metric: recall, at_least: 0.{n}" for n in (7, 8, 9)]
+    project.bars(*rates, "name: no critical miss, metric: recall, max_misses: 0", repeats=1)
+    project.script({"A": CLEAN})
+    page = visit(report_of(project), java_script_enabled=False)
+    first, _, _, last, *_ = page.locator(".verdict li").all_inner_texts()
+    assert ("no critical miss" in first, last) == (True, "Also broken: “r9”.")
+    project.script({})
+    page = visit(report_of(project), java_script_enabled=False)
+    # 0.025 ** (1 / 2)
+    assert "100.0% 2 of 2, from 2 documents On a new document: 15.8% to 100.0%" in words(page, ".tiles")
+
+
+def test_numbers_for_ids_two_spellings_of_a_type_and_a_word_table(project, visit):
+    project.write("gold/manifest.yaml", "provenance: fixture\ncorpus: corpus.csv\n")
+    more = "9,two,Again?,issues found,REG-2,Kept badly,Retention,minor,records\n"
+    project.write("gold/eval_verification.csv", CASES.replace("A,one", "8,one") + more)
+    project.write("gold/documents/one.md", "Exits\n| East | <b>shut</b> |\n| West |  | open |\n\nEnd\n")
+    project.bars("metric: recall, at_least: 0.9", repeats=1)
+    project.script({"8": CLEAN, "9": RIGHT["B"]})
+    page = visit(report_of(project))
+    assert "case 8 (one.md): Nobody approves the batch (missed in 1 of 1)" in words(page)
+    assert "case 8 (one.md): passed as clean in 1 of 1" in words(page)
+    assert "4 items scored as right, for you to spot-check" in words(page, ".invitation")
+    page.click("#tab-review")
+    assert words(page, "#list a").startswith("1. case 8 (one.md)")
+    cells = [each.strip() for each in page.locator("#document-text td").all_inner_texts()]
+    assert cells == ["East", "<b>shut</b>", "West", "", "open"]
+    assert page.locator("#filter-type option").all_inner_texts()[1:] == ["Retention", "missing control"]
+    page.select_option("#filter-type", "Retention")
+    assert sorted(titles(page)) == ["Kept badly", "Records go too soon"]

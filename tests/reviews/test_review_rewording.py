@@ -1,0 +1,137 @@
+"""A model that raises the expected finding in other words must not be punished for an honest review."""
+
+import shlex
+
+import pytest
+from harness import CLEAN
+from reviewing import answer, export, review, screen_of
+
+from pytest_auditevals.goldset.load import load_goldset
+
+OTHER = "Nobody signs it off, ever."
+FINDINGS = "case_id,failure_type,description,keywords,item,not_keywords\n"
+
+
+def a(*issues, citations=("REG-1",), **more):
+    return answer(*issues, citations=citations, **more)
+
+
+@pytest.fixture
+def apply(project, auditevals):
+    def run(*args, reviews=()):
+        if reviews:
+            assert auditevals("review", "import", "latest", export(project, *reviews)).status == 0
+        done = auditevals("review", "apply", "latest", "--write", "--json", *args)
+        assert done.status == 0, done.err
+        return [(c["state"], "\n".join(c["notes"])) for c in done.json["goldsets"][0]["changes"]]
+
+    return run
+
+
+def ask(project, *answers):
+    project.script({f"A/{repeat}": each for repeat, each in enumerate(answers, 1)})
+    project.run(f"--repeats={len(answers)}")
+
+
+def right(kind, **more):
+    return review(screen_of("A", kind), **{"verdict": "model_right"} | more)
+
+
+def same(**more):
+    return right("issue", same_as=screen_of("A", "finding").finding.id, **more)
+
+
+def findings(project):
+    return load_goldset(project.path / "gold").by_id["A"].findings
+
+
+def passes(project):
+    return project.run("--audit-replay=latest").result["cases"][0]["passed"]
+
+
+def offered(notes, containing):
+    line = next(each for each in notes.splitlines() if containing in each)
+    return shlex.split(line[line.index("--set") :])
+
+
+def test_the_same_finding_in_other_words_widens_its_rule(project, apply):
+    ask(project, a("No approval step."), a(OTHER))
+    (state, notes), recount = apply(reviews=[same(), right("finding")])
+    assert (state, "1 attempt failed the rule that an issue says 'approval'" in notes) == ("ready", True)
+    assert recount == ("ready", "1 more attempt will count as found, by the changes above")
+    assert [each.keywords for each in findings(project)] == [(("approval", "Nobody signs it off, ever"),)]
+    assert not (project.path / "gold/findings.csv").exists()
+    assert apply() == [("done", "")] * 2
+    assert passes(project) == 2
+    assert apply() == [("done", "")]
+
+
+@pytest.mark.parametrize("said", [{}, {"failure_type": "retention"}])
+def test_an_issue_beside_a_miss_is_never_added_unasked(project, apply, said):
+    ask(project, a("No approval step."), a(OTHER))
+    before = findings(project)
+    ((state, notes),) = apply(reviews=[right("issue", **said)])
+    assert (state, findings(project)) == ("held", before)
+    assert "missed 'Nobody approves the batch', so it may be that in other words" in notes
+    assert apply(*offered(notes, "same_as"))[0][0] == "ready"
+    assert (len(findings(project)), passes(project), apply()) == (1, 2, [("done", "")])
+
+
+def test_a_separate_problem_is_added_once_it_has_a_type(project, apply):
+    project.write("gold/manifest.yaml", "provenance: fixture\ncorpus: corpus.csv\n")
+    ask(project, a(OTHER))
+    ((state, notes),) = apply(reviews=[right("issue", separate=True)])
+    assert (state, "failure_type=NAME (missing_control, retention)" in notes) == ("held", True)
+    ((state, notes),) = apply(reviews=[right("issue", separate=True, failure_type="retention", minutes=1)])
+    assert "must then raise both this and 'Nobody approves the batch'" in notes
+    assert len(findings(project)) == 2
+
+
+def test_a_denied_miss_is_listed_with_the_rule_that_failed(project, apply):
+    ask(project, a("No approval step."), a("It's not approved."), a("It's not approved."), CLEAN)
+    ((state, notes),) = apply(reviews=[right("finding")])
+    assert state == "held"
+    assert "2 attempts failed the rule that an issue says 'approval' (words must match whole)" in notes
+    assert "1 attempt answered 'verified' and raised no issue" in notes
+    option, typed = offered(notes, "keywords=approval|WORD")
+    ((state, notes),) = apply(option, typed.replace("approval|WORD", "approved"))
+    assert (state, "would lose what counts now" in notes) == ("held", True)
+    assert apply(option, typed.replace("WORD", "approved"))[0][0] == "ready"
+    assert passes(project) == 3
+
+
+@pytest.mark.parametrize(
+    ("rules", "keywords", "item"),
+    [("approval; nobody,,", (("approval", OTHER[:-1]), ("nobody",)), ()), (",QA,", (), ("QA", OTHER))],
+)
+def test_only_the_rule_that_failed_is_widened_and_the_finding_keeps_its_id(
+    project, apply, rules, keywords, item
+):
+    project.write("gold/findings.csv", f"{FINDINGS}A,missing_control,Unapproved,{rules}\n")
+    ask(project, a(OTHER))
+    (before,) = findings(project)
+    apply(reviews=[same()])
+    (after,) = findings(project)
+    assert (after.id, after.keywords, after.item, passes(project)) == (before.id, keywords, item, 1)
+
+
+@pytest.mark.parametrize(
+    ("said", "why"),
+    [
+        (a(OTHER, citations=["REG-2"]), "citations=REG-1; ID"),
+        (a("Nobody signs; ever"), "keywords=approval|WORD"),
+    ],
+)
+def test_a_rule_that_a_wording_cannot_mend_is_held_back(project, apply, said, why):
+    ask(project, said)
+    before = findings(project)
+    ((state, notes),) = apply(reviews=[same()])
+    assert (state, why in notes, findings(project)) == ("held", True, before)
+
+
+def test_reviewers_who_differ_on_whether_it_is_the_same_change_nothing(project, apply):
+    ask(project, a(OTHER))
+    separate = right("issue", reviewer="Bob", separate=True, failure_type="retention")
+    assert [(state, notes[:8]) for state, notes in apply(reviews=[same(), separate])] == [
+        ("held", "disputed")
+    ] * 2
