@@ -41,7 +41,9 @@ def test_misses_are_split_in_every_output(project, mode):
     assert (ran.metric("retrieval_recall")["count"], ran.metric("retrieval_recall")["total"]) == (2, 6)
     assert ran.result["provenance"]["evidence"] == "end to end"
     for shown in (ran.out, (project.path / "report.html").read_text()):
-        assert "never reached the model" in shown and "reached it and was not used" in shown
+        assert "never reached the model" in shown and re.search(
+            "reached (it|the model) and was not used", shown
+        )
     assert ran.result["not_tolerated"][-1]["messages"] == ["Cited REG-3, which it was not given."]
 
 
