@@ -105,12 +105,16 @@ def _level(bar: dict[str, Any], value: float) -> str:
     return percent(value, bar.get("at_least", bar.get("at_most")))
 
 
+def _misses(bar: dict[str, Any], number: int) -> str:
+    return count(number, "false alarm" if bar["metric"] == "false_alarm_rate" else "miss")
+
+
 def required(bar: dict[str, Any]) -> str:
     asked = [
         f"{key.replace('_', ' ')} {_level(bar, bar[key])}" for key in ("at_least", "at_most") if key in bar
     ]
     asked += [f"{as_given(bar['confidence'])} sure"] if "confidence" in bar else []
-    asked += [f"at most {count(bar['max_misses'], 'miss')}"] if "max_misses" in bar else []
+    asked += [f"at most {_misses(bar, bar['max_misses'])}"] if "max_misses" in bar else []
     return ", ".join(asked)
 
 
@@ -121,7 +125,7 @@ def measured(bar: dict[str, Any]) -> str:
     if split := faults(bar):
         parts.append(split)
     elif "max_misses" in bar:
-        parts.append(count(bar["misses"], "miss"))
+        parts.append(_misses(bar, bar["misses"]))
     parts += [f"bound {_level(bar, bar['bound'])}"] if "bound" in bar else []
     parts += [f"corrected {_level(bar, bar['corrected'])}"] if bar.get("corrected") is not None else []
     parts += ["by citation"] if bar.get("by_citation") else []

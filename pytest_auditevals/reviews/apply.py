@@ -15,7 +15,7 @@ from pytest_auditevals.goldset.load import load_goldset
 from pytest_auditevals.goldset.model import Case
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.reviews.proposals import Proposal, proposals
-from pytest_auditevals.reviews.relabelling import CaseRows, is_made, relabel
+from pytest_auditevals.reviews.relabelling import CaseRows, can_be_amended, is_made, relabel
 from pytest_auditevals.reviews.rewriting import Rewrite
 from pytest_auditevals.reviews.rules import RULES
 from pytest_auditevals.reviews.signatures import is_test_split
@@ -71,7 +71,8 @@ class Changes:
             return Fate(
                 proposal, "held", ["stale: the case is no longer in the goldset, or not in this split"]
             )
-        if is_made(proposal, case := self._today.by_id[id], self._today.manifest):
+        made = is_made(proposal, case := self._today.by_id[id], self._today.manifest)
+        if made and not (given and can_be_amended(proposal, case, given)):
             return Fate(proposal, "done")
         if skipped or proposal.dispute:
             return Fate(proposal, "held", ["skipped" if skipped else proposal.dispute])
@@ -83,6 +84,8 @@ class Changes:
             changed = relabel(replace(rows, notes=()), proposal, given)
         except InputError as error:
             return Fate(proposal, "held", error.problems)
+        if made and changed.read() == rows.read():
+            return Fate(proposal, "done")
         if changed.findings and self._rewrites[FINDINGS].path.parent.is_file():
             return Fate(proposal, "held", [f"test_labels is one file. Make it a folder, to hold {FINDINGS}"])
         self._changed[id] = changed

@@ -72,13 +72,22 @@ def is_made(proposal: Proposal, case: Case, manifest: Manifest) -> bool:
             dropped = fold(proposal.reviews[0].subject)
             return proposal.value[0] not in ids and all(fold(f.title) != dropped for f in case.findings)
         case "add":
-            return proposal.finding_id in ids or _is_expected(proposal, case, manifest)
+            return _is_added(proposal, case) or _is_expected(proposal, case, manifest)
         case "widen" | "recount" if proposal.value[0] in ids:
             finding = _finding(case, proposal.value[0])
             if proposal.change == "recount":
                 return not _still_missed(proposal, case, finding, manifest)
             return any(meets(manifest, case, finding, each) for each in _raising(proposal, proposal.value[1]))
     return False
+
+
+def can_be_amended(proposal: Proposal, case: Case, given: dict[str, str]) -> bool:
+    """Whether a change that is made has a finding of its own, for a later `--set` to edit."""
+    return proposal.change != "add" or "same_as" in given or _is_added(proposal, case)
+
+
+def _is_added(proposal: Proposal, case: Case) -> bool:
+    return any(finding.id == proposal.finding_id for finding in case.findings)
 
 
 def _finding(case: Case, id: str) -> Finding:
@@ -137,6 +146,8 @@ def relabel(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRo
         case "add" if "same_as" in given:
             cells = {column: cell for column, cell in given.items() if column != "same_as"}
             changed = _widen(rows, proposal, given["same_as"], proposal.value[0], cells)
+        case "add" if _is_added(proposal, today):
+            changed = _set_rules(rows, proposal, _finding(today, proposal.finding_id), given)
         case "add":
             changed = _add(rows, proposal, given)
         case _:

@@ -51,7 +51,7 @@ def unmet(case: Case, finding: Finding, answer: Answer) -> list[Finding]:
 
 
 def widened(finding: Finding, failed: list[Finding], wording: str) -> dict[str, str]:
-    """Cells that add the whole wording as an alternative, so that no other issue gains by it."""
+    """Cells that add the whole wording as an alternative, which no issue in other words can meet."""
     phrase, cells = wording.strip(" ."), {}
     if len(phrase) > _LONGEST_KEYWORD or {";", "|"} & set(phrase):
         return {}

@@ -66,20 +66,20 @@ def test_attempts_that_come_to_something_else_are_never_folded_away(project, vis
 def test_a_trial_with_no_answer_is_not_something_that_the_model_did(project, visit):
     project.bars(
         "name: found, metric: recall, at_least: 0.9",
-        "name: calm, metric: false_alarm_rate, at_most: 0.1",
+        "name: calm, metric: false_alarm_rate, max_misses: 0",
         repeats=3,
     )
     project.script({"A": "crash", "C": "crash", "C/1": ALARM})
     page = visit(report_of(project), java_script_enabled=False)
     assert page.locator(".verdict li").all_inner_texts() == [
         "5 of 12 trials have no result",
-        "The bar “calm” is broken. Required: at most 10.0%. "
+        "The bar “calm” is broken. Required: at most 0 false alarms. "
         "Measured: 100.0% (3/3), 1 flagged, 2 with no answer.",
-        "Only the trials with no answer count against 1 bar.",
+        "Short only by trials with no answer: “found”.",
     ]
     shown = words(page)
     for expected in (
-        "Clean cases flagged, or with no answer 100.0% 3 of 3, from 1 document 1 flagged, 2 with no answer",
+        "Clean cases flagged, or with no answer 100.0% 3 of 3 · 1 document 1 flagged, 2 with no answer",
         "A: Nobody approves the batch (no answer in 3 of 3)",
         "C (flagged in 1 of 3, no answer in 2)",
         "A: no answer in 3 of 3",
@@ -98,7 +98,7 @@ def test_the_first_screen_hides_no_zero_miss_bar_and_no_small_sample(project, vi
     project.script({})
     page = visit(report_of(project), java_script_enabled=False)
     # 0.025 ** (1 / 2)
-    assert "100.0% 2 of 2, from 2 documents On a new document: 15.8% to 100.0%" in words(page, ".tiles")
+    assert "100.0% 2 of 2 · 2 documents On a new document: 15.8% to 100.0%" in words(page, ".tiles")
 
 
 def test_numbers_for_ids_two_spellings_of_a_type_and_a_word_table(project, visit):

@@ -64,6 +64,10 @@ def test_the_same_finding_in_other_words_widens_its_rule(project, apply):
     assert apply() == [("done", "")] * 2
     assert passes(project) == 2
     assert apply() == [("done", "")]
+    option, typed = offered(notes, "keywords=approval|WORD")
+    looser = option, typed.replace("WORD", "signs")
+    assert (apply(*looser), apply(*looser)) == ([("ready", "")], [("done", "")])
+    assert findings(project)[0].keywords == (("approval", "signs"),)
 
 
 @pytest.mark.parametrize("said", [{}, {"failure_type": "retention"}])
@@ -84,7 +88,8 @@ def test_a_separate_problem_is_added_once_it_has_a_type(project, apply):
     assert (state, "failure_type=NAME (missing_control, retention)" in notes) == ("held", True)
     ((state, notes),) = apply(reviews=[right("issue", separate=True, failure_type="retention", minutes=1)])
     assert "must then raise both this and 'Nobody approves the batch'" in notes
-    assert len(findings(project)) == 2
+    apply(*(each.replace("WORD; WORD|WORD", "signs") for each in offered(notes, "looser")))
+    assert [each.keywords for each in findings(project)] == [(("approval",),), (("signs",),)]
 
 
 def test_a_denied_miss_is_listed_with_the_rule_that_failed(project, apply):

@@ -27,7 +27,7 @@ BAR_TONES = {"pass": "good", "fail": "bad"}
 SIGNS = {"good": "✓", "bad": "✗", "warn": "!", "plain": ""}
 GOLDSET_STATUSES = {
     "signed off": "Signed off",
-    "fixture": "Not signed off: no expert has confirmed these labels (a fixture)",
+    "fixture": "Not signed off: no expert has confirmed these labels",
     "unsigned": "Not signed off: no expert has confirmed these labels as they now stand",
 }
 MISS_CAUSES = {
@@ -74,9 +74,12 @@ def reasons(result: Data) -> list[str]:
     if result["verdict"] != "incomplete":
         return _broken(broken) + own
     answered = [bar for bar in broken if not 0 < bar.get("unanswered", 0) == bar["misses"]]
-    waiting = len(broken) - len(answered)
-    rest = [f"Only the trials with no answer count against {words.count(waiting, 'bar')}."] if waiting else []
-    return own + _broken(answered) + rest
+    waiting = [bar for bar in broken if bar not in answered]
+    return own + _broken(answered) + _named("Short only by trials with no answer", waiting)
+
+
+def _named(heading: str, bars: list[Data]) -> list[str]:
+    return [f"{heading}: {some(f'“{plain(words.bar_name(bar))}”' for bar in bars)}."] if bars else []
 
 
 def _broken(bars: list[Data]) -> list[str]:
@@ -85,8 +88,7 @@ def _broken(bars: list[Data]) -> list[str]:
         f"Measured: {words.measured(bar)}."
         for bar in bars[:3]
     ]
-    names = some(f"“{plain(words.bar_name(bar))}”" for bar in bars[3:])
-    return spelt + ([f"Also broken: {names}."] if names else [])
+    return spelt + _named("Also broken", bars[3:])
 
 
 def rate_name(rate: Data) -> str:

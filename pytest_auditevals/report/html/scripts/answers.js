@@ -23,7 +23,7 @@ function answerKey(theCase, current, missed = []) {
       !status && expected.length && ["Citations", citationChips(expected)],
       !findings.length && ["Findings", el("span.muted", "none")],
       current && ["Found if", el("span.muted.small", `an issue ${current.rules}.`, current.byCitation && " By citation: its wording is not checked.")],
-      missed.length && ["Missed", el("ul", missed.map((finding) => el("li", el("strong", finding.title), el("span.muted.small", ` Found if an issue ${finding.rules}.`))))],
+      missed.length && ["Missed", el("ul", missed.map((finding) => el("li", el("strong", finding.title), el("span.muted.small", ` (found if an issue ${finding.rules})`))))],
       others.length && [current || missed.length ? "Also" : "Findings", current || others.length > 3 ? folded(count(others.length, current ? "other finding" : "finding"), list) : list()],
     ),
   );

@@ -27,7 +27,7 @@ function choicesFor(screen) {
   const choices = { model_right, model_wrong, ...key, unsure: "Cannot tell" };
   if (!missedBeside(screen).length) return [question, choices];
   return [
-    "Is this the finding that was scored as missed, in other words? If not, was the model right to raise it?",
+    "Was the model right to raise this? If it is the missed finding in other words, choose “Same finding”.",
     { ...choices, model_right: "It holds, as a separate problem", same_finding: "This is the expected finding, in other words" },
   ];
 }
