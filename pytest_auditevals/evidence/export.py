@@ -40,6 +40,7 @@ def export(opened: OpenedRun, system: str | None, goldset: str | None) -> dict[s
             for file, digest in code_hashes(opened.run, side.result.plan).items()
         },
         "verdict": verdict,
+        "gate_passed": summary["gate"]["passed"] if summary["gate"] else None,
         "cautions": list(dict.fromkeys(_cautions(tested, verdict, evaluated["system"], models))),
         "run": {
             "id": summary["run"],
@@ -110,7 +111,10 @@ def _cautions(tested: list[Side], verdict: str, settings: dict[str, Any], models
     if settings.get("model") and models and models != [settings["model"]]:
         yield f"{settings['model']} resolved to {some(models)}, and may later lead to another model."
     for side in tested:
-        yield from side.entry["provenance"]["cautions"]
+        about = side.entry["provenance"]
+        if about["goldset_status"] == "fixture":  # An `unsigned` one has its caution already.
+            yield f"Nobody has signed off the labels of {side.entry['goldset']}, on which the verdict rests."
+        yield from about["cautions"]
 
 
 def _evidence(side: Side) -> dict[str, Any]:

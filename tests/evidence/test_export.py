@@ -8,7 +8,7 @@ import anthropic
 import jsonschema
 import openai
 import pytest
-from harness import CLEAN, CORPUS, RIGHT
+from harness import CLEAN, CORPUS, MANIFEST, RIGHT
 from standin import KEY
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -92,3 +92,32 @@ def test_the_export_of_a_failed_run_says_so_and_quotes_no_label(project, auditev
     jsonschema.validate(printed.json, SCHEMA)
     assert (printed.status, printed.json["verdict"], printed.json["request"]) == (1, "fail", None)
     assert "cases/scripted.py" in printed.json["code"] and "Nobody approves" not in printed.out
+
+
+def test_the_export_of_a_run_that_broke_the_lock_fails(project, auditevals):
+    project.bars("metric: recall, at_least: 1", repeats=1)
+    project.run("--audit-gate")
+    auditevals("lock", "latest")
+    printed = auditevals("export", "latest", "-o", "export.json", "--json")
+    assert (printed.status, printed.json["gate_passed"]) == (0, True)
+    project.bars("metric: recall, at_least: 0.5", repeats=1)
+    assert project.run("--audit-gate").status == 1
+    printed = auditevals("export", "latest", "-o", "export.json")
+    assert (printed.status, "FAILED its gate" in printed.out, "bar lowered" in printed.out) == (1, True, True)
+    exported = json.loads((project.path / "export.json").read_text())
+    jsonschema.validate(exported, SCHEMA)
+    assert (exported["verdict"], exported["gate_passed"]) == ("pass", False)
+
+
+@pytest.mark.parametrize(
+    ("provenance", "words"), [("fixture", "Nobody has signed"), ("signed_off", "unsigned")]
+)
+def test_labels_that_nobody_signed_off_are_a_caution(project, auditevals, provenance, words):
+    def cautions():
+        project.run()
+        return " ".join(auditevals("export", "latest", "-o", "export.json", "--json").json["cautions"])
+
+    project.write("gold/manifest.yaml", MANIFEST.replace("fixture", provenance))
+    assert words in cautions()
+    auditevals("sign", "gold", "--by", "A. Tester")
+    assert "sign" not in cautions()

@@ -21,7 +21,7 @@ def export(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write a system's prompt, model and settings with the verdict on them. Exit 1 if it failed."""
+    """Write a system's prompt, model and settings with their verdict. Exit 1 if it or the gate failed."""
     from pytest_auditevals.evidence.export import export
     from pytest_auditevals.evidence.opening import check_output, open_run
     from pytest_auditevals.files.writing import write_file
@@ -29,9 +29,15 @@ def export(
     check_output(output)
     data = export(open_run(name), system, goldset)
     write_file(output, json.dumps(data, indent=2, allow_nan=False) + "\n")
+    shut = data["gate_passed"] is False
     if as_json:
         print_json(data)
     else:
-        done = f"Wrote {output}: {data['name']}, with the verdict {data['verdict']} from {data['run']['id']}."
-        say("\n  ".join([done, *data["cautions"]]))
-    raise typer.Exit(1 if data["verdict"] in ("fail", "incomplete") else 0)
+        run, verdict = data["run"]["id"], data["verdict"]
+        outcome = (
+            f"from {run}, which FAILED its gate (the verdict on the bars alone is {verdict})"
+            if shut
+            else f"with the verdict {verdict} from {run}"
+        )
+        say("\n  ".join([f"Wrote {output}: {data['name']}, {outcome}.", *data["cautions"]]))
+    raise typer.Exit(1 if shut or data["verdict"] in ("fail", "incomplete") else 0)
