@@ -1,6 +1,7 @@
 """The one exception for bad input: pytest shows it as a usage error, and the command exits 2."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -45,7 +46,12 @@ def some(names: Iterable[str], most: int = 5) -> str:
 
 
 def missing_extra(purpose: str, extra: str) -> InputError:
-    return InputError(
-        f"{purpose} needs the {extra!r} extra. Install pytest-auditevals again with [{extra}] after its "
-        f'path or address, such as: pip install ".[{extra}]"'
+    """Names the extra's libraries, which install the same way wherever the plugin itself came from."""
+    from importlib.metadata import requires
+
+    libraries = " ".join(
+        f'"{requirement.partition(";")[0].strip()}"'
+        for requirement in requires("pytest-auditevals") or ()
+        if re.search(rf"""extra == ['"]{extra}['"]""", requirement)
     )
+    return InputError(f"{purpose} needs the {extra!r} extra. Install it with: pip install {libraries}")

@@ -4,6 +4,7 @@ import importlib
 import io
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
@@ -18,8 +19,20 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pytest-auditevals {version('pytest-auditevals')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _keep_commands_named() -> None:
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
     pass
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from string import Template
 
 from pytest_auditevals.errors import InputError, refuse
+from pytest_auditevals.files.documents import missing_extras
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.goldset.columns import CASES, LABELS
 from pytest_auditevals.goldset.documents import list_documents
@@ -47,6 +48,7 @@ def create_project(folder: Path, documents: Path | None) -> Starter:
         if documents
         else "rule baseline, not a model",
         "source": f" || '{source}'" if source else "",
+        "columns": _template("common/columns.yaml").rstrip(),
         "install": _template("common/install.yml").rstrip(),
     }
     templates = {
@@ -68,9 +70,14 @@ def create_project(folder: Path, documents: Path | None) -> Starter:
             templates[f"{starter.goldset}/documents/{claim.stem}"] = f"example/{claim.stem}"
     if not any(os.path.lexists(folder / each) for each in _SETTINGS):
         templates["pytest.ini"] = "common/pytest.ini"
+    else:
+        starter.notes.append(
+            "Your pytest settings are untouched. For a test to import code from the project's folder, they "
+            "need `pythonpath = .`"
+        )
     if os.path.lexists(folder / ".gitignore"):
         starter.notes.append(
-            "Your .gitignore is untouched. Runs are kept in .auditevals/, so add that to it."
+            "Your .gitignore is untouched. Add .auditevals/ and report.html to it: both quote your documents."
         )
     else:
         templates[".gitignore"] = "common/gitignore"
@@ -111,6 +118,7 @@ def _unlabelled_cases(documents: Path, folder: Path, notes: list[str]) -> str:
         notes.append(f"These files got no row, as they are not {', '.join(_DOCUMENTS)}: {', '.join(others)}.")
     if not documents.resolve().is_relative_to(folder.resolve()):
         notes.append("The documents stay where they are, outside the project. CI will need them too.")
+    notes += missing_extras(names)
     table = io.StringIO()
     writer = csv.writer(table, lineterminator="\n")
     writer.writerow(["case_id", "document", "question", *LABELS])

@@ -1,6 +1,6 @@
 """What a goldset holds, what its size can show, and what its bars leave open, before any call is made."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -8,13 +8,14 @@ from typing import Any
 
 from pytest_auditevals.dispatch.estimate import estimate
 from pytest_auditevals.errors import InputError, some
+from pytest_auditevals.evidence.check_notes import notes, tag_columns
 from pytest_auditevals.files.settings import read_settings
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.gate.bars import Bar, Bars
 from pytest_auditevals.gate.judging import perfect_run, shortfalls, slices
 from pytest_auditevals.gate.measurements import Rate, Tallies
 from pytest_auditevals.gate.precheck import check_bars
-from pytest_auditevals.goldset.documents import list_documents
+from pytest_auditevals.goldset.filters import distinct
 from pytest_auditevals.goldset.folder import bars_file
 from pytest_auditevals.goldset.load import load_goldset, rows_of
 from pytest_auditevals.goldset.manifest import fold
@@ -71,10 +72,11 @@ def check_goldset(
         "passages": None if whole.corpus is None else len(whole.corpus),
         "splits": list(_splits(whole)),
         "failure_types": _failure_types(whole),
+        "tags": tag_columns(whole),
         "size": _size(perfect, repeats),
         "bars_file": bars_path and shown(bars_path),
         "uncovered": list(uncovered),
-        "notes": [*_label_notes(goldset), *_file_notes(whole, folder)],
+        "notes": notes(whole, goldset, folder),
         "estimates": [_estimate(goldset, systems, name, repeats) for name in names],
         "problems": problems,
     }
@@ -95,10 +97,12 @@ def _splits(goldset: Goldset) -> Iterator[dict[str, Any]]:
 
 
 def _failure_types(goldset: Goldset) -> list[dict[str, Any]]:
-    holders: dict[str, list[Case]] = {name: [] for name in goldset.failure_types}
+    """`Blocked exit` and `blocked exit` are one type, as they are to a bar."""
+    names = distinct(goldset.failure_types)
+    holders: dict[str, list[Case]] = {name: [] for name in names.values()}
     for case in goldset.cases:
         for finding in case.findings:
-            holders[finding.failure_type].append(case)
+            holders[names[fold(finding.failure_type)]].append(case)
     return [
         {
             "failure_type": name,
@@ -166,77 +170,19 @@ def _uncovered(goldset: Goldset, bars: list[Bar], perfect: Tallies, repeats: int
 
 def _missable_types(bars: list[Bar], perfect: Tallies, repeats: int) -> list[str]:
     """A type that is a small share of what a bar pools can be missed whole."""
-    missable = {f.failure_type for f in perfect.rate("recall").findings}
+    names = distinct(f.failure_type for f in perfect.rate("recall").findings)
+    missable = set(names)
     for bar in (bar for bar in bars if bar.metric in ("recall", "pass_rate")):
         for rate in slices(bar, perfect, perfect):
             lost, total = Counter[str](), rate.total
             for tally in rate.tallies:
-                lost.update({f.failure_type for f in tally.case.findings if tally.subject in ("", f.id)})
+                lost.update(
+                    {fold(f.failure_type) for f in tally.case.findings if tally.subject in ("", f.id)}
+                )
             missable -= {
                 name for name, n in lost.items() if shortfalls(bar, 1 - n / total, None, n * repeats)
             }
-    return sorted(missable)
-
-
-def _label_notes(goldset: Goldset) -> Iterator[str]:
-    cases, manifest = goldset.cases, goldset.manifest
-    findings = [(case, finding) for case in cases for finding in case.findings]
-    unrated = [case.id for case, finding in findings if not case.finding_tags[finding.id]["severity"]]
-    groups: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for case in cases:
-        groups[case.text].setdefault(case.sampling_group, case.id)
-    ids_by_note = {
-        "have a finding that any issue with the right citation surfaces. Add keywords": [
-            case.id for case, finding in findings if finding.by_citation
-        ],
-        "have a finding with no severity, which no bar on a severity covers": unrated
-        if len(unrated) < len(findings)
-        else [],
-        "are not clean and have no finding, so the wrong reason passes. Add planted_issue and keywords": [
-            case.id
-            for case in cases
-            if manifest.clean
-            and case.expected_status not in ("", manifest.clean, manifest.abstain)
-            and not case.findings
-        ],
-        "name a failure_type that their rows in findings.csv, which replace it, do not have": [
-            case.id
-            for case in cases
-            if case.failure_type and case.failure_type not in [f.failure_type for f in case.findings]
-        ],
-        "are expected to be clean, yet have a finding": [
-            case.id for case in cases if case.expected_status == manifest.clean and case.findings
-        ],
-        "have no expected status, while others do": [case.id for case in cases if not case.expected_status]
-        if any(case.expected_status for case in cases)
-        else [],
-        "share a text, yet count as separate evidence. Give them one `group`": [
-            id for ids in groups.values() if len(ids) > 1 for id in ids.values()
-        ],
-    }
-    for note, ids in ids_by_note.items():
-        if ids:
-            yield f"Cases {some(dict.fromkeys(ids))} {note}."
-    statuses = {case.expected_status for case in cases} - {""}
-    if len(statuses) == 1:
-        yield f"Every expected status is {statuses.pop()!r}, so a system that always says so is always right."
-
-
-def _file_notes(goldset: Goldset, folder: Path) -> Iterator[str]:
-    manifest = goldset.manifest
-    if unused := [
-        name for name in list_documents(folder / manifest.documents) if name not in goldset.text_hashes
-    ]:
-        yield f"No case uses the documents {some(unused)}."
-    tables = (
-        entry.name for entry in sorted(folder.iterdir()) if entry.suffix.lower() in (".csv", ".tsv", ".xlsx")
-    )
-    if unread := [name for name in tables if name not in (*goldset.files, manifest.test_labels)]:
-        yield f"These files are not read: {some(unread)}."
-    if strays := sorted(
-        {p.document for p in goldset.corpus or () if p.document} - goldset.text_hashes.keys()
-    ):
-        yield f"The corpus has passages for documents that no case uses: {some(strays)}."
+    return sorted(names[name] for name in missable)
 
 
 def _estimate(goldset: Goldset, systems: Systems, name: str, repeats: int) -> dict[str, Any]:

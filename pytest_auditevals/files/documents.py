@@ -1,13 +1,24 @@
 """The text of a document under review: Markdown, plain text, PDF or Word."""
 
 from collections.abc import Collection
+from importlib.util import find_spec
 from pathlib import Path
 
-from pytest_auditevals.errors import InputError
+from pytest_auditevals.errors import InputError, missing_extra, some
 from pytest_auditevals.files.text import read_text, shown
 
 _UNREADABLE = (".doc", ".docm", ".rtf", ".odt", ".pages", ".ppt", ".pptx", ".xls", ".xlsx", ".msg")
 _PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".heic")
+_EXTRAS = {".pdf": ("pdf", "pypdf"), ".docx": ("word", "docx")}  # Each with the module that it brings.
+
+
+def missing_extras(names: Collection[str]) -> list[str]:
+    """What must be installed before these documents can be read."""
+    return [
+        str(missing_extra(f"Reading {some(needing)}", extra))
+        for suffix, (extra, module) in _EXTRAS.items()
+        if (needing := [name for name in names if name.lower().endswith(suffix)]) and not find_spec(module)
+    ]
 
 
 def read_document(path: Path, picture_pages: Collection[int] = ()) -> str:

@@ -56,13 +56,15 @@ def read_table(
     *,
     optional: Collection[str] = (),
     by_value: Collection[str] = (),
+    rename_in: str = "",
 ) -> Table:
     """Read the table whose header holds the `required` columns. `rename` maps our names to the file's.
 
     Of a workbook, that is the one tab with such a header. Its cells are as they are shown, but for the
-    columns `by_value`, whose numbers and dates come without their formatting.
+    columns `by_value`, whose numbers and dates come without their formatting. `rename_in` says where the
+    user can add to `rename`, if they can.
     """
-    reader = TableReader(required, optional, rename, by_value)
+    reader = TableReader(required, optional, rename, by_value, rename_in)
     if not is_workbook(path):
         return reader.from_csv(path)
     book = Workbook(path)
@@ -83,9 +85,10 @@ class TableReader:
         optional: Collection[str] = (),
         rename: Mapping[str, str] | None = None,
         by_value: Collection[str] = (),
+        rename_in: str = "",
     ) -> None:
         self._required, self._known = list(required), {*required, *optional}
-        self._rename, self._by_value = rename or {}, by_value
+        self._rename, self._by_value, self._rename_in = rename or {}, by_value, rename_in
         self._ours = {column_name(theirs): name for name, theirs in self._rename.items()}
 
     def from_csv(self, path: Path) -> Table:
@@ -152,6 +155,9 @@ class TableReader:
                 wanted = self._rename.get(name, name)
                 close = nearest(wanted, set(header) - self._known)
                 remedy = f"Rename {close!r} to it." if close else "Add it to the header."
+                if self._rename_in:
+                    remedy += f" Or keep your own header, and put `{name}: {close or 'YOUR HEADER'}` under "
+                    remedy += f"{self._rename_in}."
                 problems.append(f"{place}: there is no column {wanted!r}. {remedy}")
         refuse(problems and earlier + problems)
 

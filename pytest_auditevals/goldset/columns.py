@@ -8,6 +8,7 @@ from pytest_auditevals.errors import nearest
 CASES, FINDINGS, RATIONALES = "eval_verification.csv", "findings.csv", "reference-rationales.csv"
 CORPUS = "corpus"
 LABELS = ("expected_status", "expected_citations", "planted_issue", "failure_type", "severity", "keywords")
+OWN_HEADERS = "`columns:` in manifest.yaml"
 
 
 class Columns(NamedTuple):
@@ -48,9 +49,16 @@ def mistaken_for(column: str, table: str, present: Collection[str]) -> str | Non
     """Why a column that is not ours should not become a tag, if it should not."""
     ours, words = COLUMNS[table].all, set(column.split("_"))
     if table == CASES and column in ("not_keywords", "item", "before"):
-        return f"is a rule only in {FINDINGS}. Move it there"
+        return f"is a rule only in {FINDINGS}. Move it there, or list it under `tags` in manifest.yaml."
     if column in ("expected", "expected_result", "expected_outcome"):
         words = {"status"}
     meant = [name for name in ours if name not in present and words & _WORDS.get(name, set())]
     close = nearest(column, ours, 0.8) or nearest(column, meant, 0)
-    return close and f"looks like {close!r}. Rename it"
+    if close in present:
+        return (
+            f"looks like {close!r}, which is there too. Rename it, or list it under `tags` in manifest.yaml."
+        )
+    return close and (
+        f"looks like {close!r}. If it is, rename it, or put `{close}: {column}` under {OWN_HEADERS}. Only if "
+        "it is something else, list it under `tags` there."
+    )

@@ -10,10 +10,10 @@ from pytest_auditevals.files.hashing import hash_file
 from pytest_auditevals.files.settings import read_settings
 from pytest_auditevals.files.tables import Row, Table, TableReader, column_name, read_table
 from pytest_auditevals.files.text import shown
-from pytest_auditevals.goldset.columns import CASES, COLUMNS, CORPUS, mistaken_for
+from pytest_auditevals.goldset.columns import CASES, COLUMNS, CORPUS, OWN_HEADERS, mistaken_for
 from pytest_auditevals.goldset.manifest import BARS, MANIFEST, Manifest
 from pytest_auditevals.goldset.problems import Problems
-from pytest_auditevals.goldset.sources import Source, Sources
+from pytest_auditevals.goldset.sources import Source, Sources, unread_tables
 
 _FAILED_FORMULAS = {"#REF!", "#N/A", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
 # Pasted text brings characters that nobody can see, and that would make two ids of one.
@@ -30,6 +30,10 @@ class Folder:
     """Reads on past a problem, so that one error can list them all."""
 
     def __init__(self, path: Path) -> None:
+        if not path.exists():
+            raise InputError(
+                f"{shown(path)}: there is no such folder. Check the path: it leads to {path.resolve()}."
+            )
         if not (path / MANIFEST).is_file():
             names = [entry.name for entry in path.iterdir()] if path.is_dir() else []
             close = nearest(MANIFEST, names, 0.8)
@@ -75,10 +79,15 @@ class Folder:
         try:
             self._check_one_name_each(rename)
             if book and source.tab:
-                table = TableReader(*columns, rename, by_value).from_tab(book, source.tab)
+                table = TableReader(*columns, rename, by_value, OWN_HEADERS).from_tab(book, source.tab)
             else:
                 table = read_table(
-                    source.path, columns.required, rename, optional=columns.optional, by_value=by_value
+                    source.path,
+                    columns.required,
+                    rename,
+                    optional=columns.optional,
+                    by_value=by_value,
+                    rename_in=OWN_HEADERS,
                 )
         except InputError as error:
             self.problems += error.problems
@@ -91,6 +100,18 @@ class Folder:
         for row in table.rows:
             self._clean(row, COLUMNS[name].all)
         return table
+
+    def mention_unread_tables(self) -> None:
+        """For a goldset that is refused and lacks cases or labels: they may be in a file beside it."""
+        taken = self.source(CASES)
+        instead = f", in place of {taken.path.name}" if taken else ""
+        read = [source.path.name for source in self._sources.found.values()]
+        self.problems += [
+            f"{shown(path)}: is not read. If it holds your cases, name it "
+            f"{Path(CASES).with_suffix(path.suffix)}{instead}."
+            for path in unread_tables(self.path, self.manifest, read)
+            if not any(problem.startswith(shown(path)) for problem in self.problems)
+        ]
 
     def _check_one_name_each(self, rename: dict[str, str]) -> None:
         ours: dict[str, str] = {}
@@ -107,9 +128,7 @@ class Folder:
         accepted = {*COLUMNS[name].all, *map(column_name, self.manifest.tags)}
         for column in table.columns:
             if column not in accepted and (why := mistaken_for(column, name, table.columns)):
-                self.problems.append(
-                    f"{table.place}: the column {column!r} {why}, or list it under `tags` in manifest.yaml."
-                )
+                self.problems.append(f"{table.place}: the column {column!r} {why}")
 
     def _clean(self, row: Row, ours: tuple[str, ...]) -> None:
         for column, cell in row.cells.items():

@@ -7,18 +7,18 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from pytest_auditevals.errors import nearest
+from pytest_auditevals.errors import nearest, some
 from pytest_auditevals.files.hashing import hash_data
 from pytest_auditevals.files.tables import Row, column_name
 from pytest_auditevals.goldset import cells
-from pytest_auditevals.goldset.columns import COLUMNS, FINDINGS
+from pytest_auditevals.goldset.columns import COLUMNS, FINDINGS, LABELS
 from pytest_auditevals.goldset.manifest import FailureType, Manifest, fold
-from pytest_auditevals.goldset.model import Finding
+from pytest_auditevals.goldset.model import Case, Finding, Phrases
 from pytest_auditevals.goldset.problems import Problems
 
-_SEVERITIES = ("critical", "major", "minor", "high", "medium", "low")
+SEVERITIES = ("critical", "major", "minor", "high", "medium", "low")
 _KINDS = ("expected", "acceptable", "known_wrong")
-_NOTHING = {"n/a", "na", "none", "no", "nil", "null", "nan", "-", "–", "—"}
+NOTHING = {"n/a", "na", "none", "no", "nil", "null", "nan", "-", "–", "—"}
 _MOST_TYPES = 100  # that are compared with each other
 
 Known = Collection[str] | None  # the ids that a case may cite, if there is a corpus
@@ -136,20 +136,28 @@ class Labels:
 
     def _shorthand(self, row: Row, expected: list[str]) -> tuple[Finding, ...]:
         typed = {fold(row["planted_issue"]), fold(row["failure_type"])} - {""}
-        if not typed:
-            if row["keywords"]:
-                self._problems.at(row, "keywords match a finding, and there is none. Fill in planted_issue.")
-            return ()
-        if typed <= _NOTHING:
-            self._problems.at(
-                row,
-                f"{row['planted_issue'] or row['failure_type']!r} would count as a finding. A case with none "
-                "leaves planted_issue and failure_type blank.",
-            )
+        if typed <= NOTHING:
+            self._check_no_finding(row)
             return ()
         own = {key: row[key] for key in ("failure_type", "severity", "keywords")}
         own |= {"description": row["planted_issue"], "finding_id": self._failure_type(row) or "planted"}
         return (self._finding(Row(row.place, own), expected),)
+
+    def _check_no_finding(self, row: Row) -> None:
+        """Every cell that stands for "nothing" is named at once, or mending one would bring up the next."""
+        if row["planted_issue"] or row["failure_type"]:
+            labels = (column for column in LABELS if column != "expected_status")
+            filled = [f"{column} {row[column]!r}" for column in labels if fold(row[column]) in NOTHING]
+            self._problems.at(
+                row, f"{some(filled)} would count as a finding. A case with none leaves these cells blank."
+            )
+            if fold(row["keywords"]) in NOTHING:
+                return
+        if row["keywords"]:
+            self._problems.at(
+                row,
+                "keywords match a finding, and there is none. Fill in planted_issue, or clear keywords.",
+            )
 
     def _findings(self, rows: list[Row], known: Known) -> tuple[Finding, ...]:
         findings: dict[str, Finding] = {}
@@ -212,6 +220,22 @@ class Labels:
         return finding if finding.id else replace(finding, id=f"{failure_type}-{_rules_hash(finding)[:6]}")
 
 
+def replaced_cells(row: Row, case: Case) -> list[str]:
+    """The shorthand columns in which the row says what none of the case's findings does."""
+    findings = case.findings
+    agree = {
+        "planted_issue": fold(case.planted_issue) in {fold(f.description) for f in findings},
+        "failure_type": fold(case.failure_type) in {fold(f.failure_type) for f in findings},
+        "severity": fold(case.severity) in {fold(f.severity or case.severity) for f in findings},
+        "keywords": _folded(cells.split_phrases(row["keywords"])) in [_folded(f.keywords) for f in findings],
+    }
+    return [column for column, agrees in agree.items() if row[column] and not agrees]
+
+
+def _folded(phrases: Phrases) -> list[list[str]]:
+    return sorted(sorted(map(fold, alternatives)) for alternatives in phrases)
+
+
 def _words(label: str) -> str:
     """`Missing control` is `missing_control`, and `A+` is not `A-`."""
     return re.sub(r"(?<=\w)[ _-](?=\w)", " ", fold(label))
@@ -221,18 +245,15 @@ def _words(label: str) -> str:
 def _severity_meant(typed: str) -> str | None:
     """The usual severity that this is a slip for, or is cut short from, or has a remark added to."""
     folded = fold(typed)
-    if not folded or folded in _SEVERITIES:
+    if not folded or folded in SEVERITIES:
         return None
     words = [word for word in column_name(folded).split("_") if not word.isdecimal()] or [""]
-    if len(words[0]) > 2 and (whole := next((s for s in _SEVERITIES if s.startswith(words[0])), None)):
+    if len(words[0]) > 2 and (whole := next((s for s in SEVERITIES if s.startswith(words[0])), None)):
         return whole
-    close = nearest(folded, _SEVERITIES, 0.8)
+    close = nearest(folded, SEVERITIES, 0.8)
     return close if close and abs(len(folded) - len(close)) < 2 else None
 
 
 def _rules_hash(finding: Finding) -> str:
-    def folded(phrases: Collection[Collection[str]]) -> list[list[str]]:
-        return sorted(sorted(map(fold, alternatives)) for alternatives in phrases)
-
-    words = [folded(finding.keywords), folded(finding.not_keywords), folded([finding.item])]
+    words = [_folded(finding.keywords), _folded(finding.not_keywords), _folded((finding.item,))]
     return hash_data([finding.citations, words, finding.before, finding.judge and finding.description])

@@ -9,11 +9,19 @@ from pytest_auditevals.errors import InputError, refuse, some
 from pytest_auditevals.files.tables import Row
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.goldset import cells
-from pytest_auditevals.goldset.columns import CASES, COLUMNS, CORPUS, FINDINGS, LABELS, RATIONALES
+from pytest_auditevals.goldset.columns import (
+    CASES,
+    COLUMNS,
+    CORPUS,
+    FINDINGS,
+    LABELS,
+    OWN_HEADERS,
+    RATIONALES,
+)
 from pytest_auditevals.goldset.documents import Documents
 from pytest_auditevals.goldset.filters import distinct
 from pytest_auditevals.goldset.folder import Folder
-from pytest_auditevals.goldset.labels import Labels
+from pytest_auditevals.goldset.labels import Labels, replaced_cells
 from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Corpus, Goldset, Passage
 from pytest_auditevals.goldset.splits import SPLITS, broken_declarations, cases_in, mark_slices
@@ -52,6 +60,7 @@ class _Loader:
         self.passages = self._passages()
         self.corpus = Corpus(self.passages or ())
         self.joined: dict[tuple[str, ...], str] = {}
+        self.replaced: dict[str, list[str]] = {}
 
     def load(self) -> Goldset:
         rows = self._case_rows(test=False)
@@ -74,8 +83,12 @@ class _Loader:
             if id in apart and self.withholds:
                 withheld.append(self._case(row, group, None))
             else:
-                cases.append(self._case(row, group, (findings[id], rationales[id])))
+                cases.append(case := self._case(row, group, (findings[id], rationales[id])))
+                if findings[id] and (columns := replaced_cells(row, case)):
+                    self.replaced[id] = columns
         self._check_whole(every_table_read=not withheld)
+        if self.problems and not (cases and all(c.expected_status or c.findings for c in cases)):
+            self.folder.mention_unread_tables()
         refuse(self.problems)
         return Goldset(
             name=self.manifest.name or self.folder.path.resolve().name,
@@ -86,6 +99,7 @@ class _Loader:
             text_hashes=self.documents.text_hashes,
             withheld=mark_slices(withheld, self.manifest),
             path=self.folder.path,
+            replaced=self.replaced,
         )
 
     def _check_whole(self, every_table_read: bool) -> None:
@@ -101,6 +115,8 @@ class _Loader:
             where = self.folder.path / self.manifest.test_labels if test else self.folder.path
             self.problems.append(f"{shown(where)}: has no table of cases. Add {CASES}, or a workbook.")
         if table is None:
+            if not test:
+                self.folder.mention_unread_tables()
             raise InputError(*self.problems)
         if not table.rows and not table.problems:
             self.problems.append(f"{source}: has no cases. Add a row for each.")
@@ -208,7 +224,12 @@ class _Loader:
     def _text(self, row: Row) -> tuple[tuple[str, ...], str]:
         cell = row["document"]
         typed = [cell] if ";" in cell and self.documents.find(cell) else cells.split_list(cell)
-        if bool(typed) == bool(row["text"]):
+        if "document" not in row.cells and "text" not in row.cells:
+            self.problems.append(
+                f"{self.folder.source(CASES)}: there is no column 'document' (a file's name) or 'text'. Add "
+                f"one. Or keep your own header, and put `document: YOUR HEADER` under {OWN_HEADERS}."
+            )
+        elif bool(typed) == bool(row["text"]):
             self.problems.at(
                 row,
                 "fill in exactly one of `document` (a file's name) and `text`. If this is a note, remove it.",

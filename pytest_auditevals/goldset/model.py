@@ -123,6 +123,8 @@ class Goldset:
     # The `test` rows, while their labels are kept apart and were not read. They are never run.
     withheld: tuple[Case, ...] = ()
     path: Path | None = field(default=None, compare=False)  # None in a run's record
+    # By case id, the shorthand columns that its rows in findings.csv overrule. Not kept in a run's record.
+    replaced: dict[str, list[str]] = field(default_factory=dict, compare=False)
 
     @cached_property
     def by_id(self) -> dict[str, Case]:

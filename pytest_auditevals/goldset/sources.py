@@ -1,6 +1,7 @@
 """Which file, or which tab of a workbook, holds each table."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,21 @@ _TABLES = (CASES, FINDINGS, RATIONALES)
 _BY_FILE = {column_name(Path(table).stem): table for table in _TABLES}
 _BY_TAB = _BY_FILE | {"cases": CASES, "rationales": RATIONALES, "corpus": CORPUS}
 _SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+
+
+def unread_tables(folder: Path, manifest: Manifest, read: Collection[str]) -> list[Path]:
+    """The files beside the manifest that look like tables, but for those named in `read`."""
+    used = {folder / name for name in (*read, manifest.corpus, manifest.test_labels)}
+    return [
+        entry
+        for entry in _files(folder)
+        if entry.suffix.lower() in (*_SUFFIXES, *OTHER_WORKBOOKS) and entry not in used
+    ]
+
+
+def _files(folder: Path) -> list[Path]:
+    """Without hidden files, or the locks that Excel leaves."""
+    return sorted(e for e in folder.iterdir() if e.is_file() and not e.name.startswith((".", "~$")))
 
 
 @dataclass(frozen=True)
@@ -51,15 +67,9 @@ class Sources:
 
     @cached_property
     def _entries(self) -> list[Path]:
-        """Without hidden files, the locks that Excel leaves, and what the manifest names for other uses."""
+        """Without what the manifest names for other uses."""
         named = {self._path / name for name in (self._manifest.corpus, self._manifest.test_labels)}
-        return sorted(
-            entry
-            for entry in self._path.iterdir()
-            if entry.is_file()
-            and not entry.name.startswith((".", "~$"))
-            and (entry not in named or entry.name == self._manifest.workbook)
-        )
+        return [e for e in _files(self._path) if e not in named or e.name == self._manifest.workbook]
 
     def _add(self, table: str, source: Source) -> None:
         if (first := self.found.setdefault(table, source)) != source:

@@ -1,5 +1,7 @@
 """`auditevals check`."""
 
+from importlib.metadata import version
+
 import pytest
 from gold_files import CASES, gold_fixture  # noqa: F401
 
@@ -52,7 +54,10 @@ def test_what_no_bar_covers(gold, auditevals):
 
 
 def test_weak_labels_and_unread_files_are_pointed_out(gold, auditevals):
-    assert auditevals("check", "gold", "--json").json["notes"] == []
+    gold.edit(CASES, "Nobody approves the batch", "No approval")
+    gold.edit(CASES, "Records go too soon,retention,minor", ",retention,")
+    gold.edit("findings.csv", "Gone,", "Records gone,")
+    assert auditevals("check", "gold").out.endswith("\nNo problems.\n")
     gold.edit(CASES, "critical,approval", ",")
     gold.edit(CASES, "incomplete", "issues found")
     gold.write("documents/five.md", "Text.")
@@ -63,7 +68,7 @@ def test_weak_labels_and_unread_files_are_pointed_out(gold, auditevals):
         "A have a finding that any",
         "A have a finding with no severity",
         "D are not clean",
-        "B name a failure_type",
+        "B (failure_type) have cells that differ",
         "five.md",
         "issues.csv",
     ]:
@@ -78,7 +83,8 @@ def test_a_bar_that_cannot_work_fails_and_bad_input_exits_2(gold, auditevals):
     assert "Did you mean 'recall'?" in printed.out
     gold.edit(CASES, "verified", "verifed")
     assert auditevals("check", "gold").status == 2
-    assert "no manifest.yaml here" in auditevals("check", "nowhere").err
+    assert "nowhere: there is no such folder" in auditevals("check", "nowhere").err
+    assert "no manifest.yaml here" in auditevals("check", "gold/documents").err
 
 
 def test_the_cost_of_a_run_is_estimated_with_no_key(gold, auditevals):
@@ -97,3 +103,8 @@ def test_the_cost_of_a_run_is_estimated_with_no_key(gold, auditevals):
     assert (priced["calls"], code["calls"], unpriced["cost"], code["cost"]) == (20, 20, None, None)
     assert estimates(10)[0]["cost"] > priced["cost"] > 0
     assert "Did you mean 'priced'?" in auditevals("check", "gold", "--system=pricd").err
+
+
+def test_the_version_is_printed(auditevals):
+    printed = auditevals("--version")
+    assert (printed.status, printed.out) == (0, f"pytest-auditevals {version('pytest-auditevals')}\n")

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import subprocess
 import sys
 import unicodedata
@@ -197,11 +198,11 @@ def test_steps_keep_the_numbers_that_word_gives_them(gold):
 
 
 @pytest.mark.parametrize(
-    ("name", "module", "extra"), [("one.pdf", "pypdf", "pdf"), ("one.docx", "docx", "word")]
+    ("name", "module", "library"), [("one.pdf", "pypdf", "pypdf"), ("one.docx", "docx", "python-docx")]
 )
-def test_a_missing_extra_says_what_to_install(gold, monkeypatch, name, module, extra):
+def test_a_missing_extra_says_what_to_install(gold, monkeypatch, name, module, library):
     monkeypatch.setitem(sys.modules, module, None)
-    assert f'pip install ".[{extra}]"' in use(gold, name, "x").refusal()
+    assert re.search(rf'pip install "{library}[^" ;]*>=[\d.]+"$', use(gold, name, "x").refusal())
 
 
 def test_a_plain_goldset_imports_no_heavy_library(gold):

@@ -98,7 +98,12 @@ def test_the_three_tables_make_one_case(gold):
         (CASES, "critical", "Crit.", ":2: severity 'Crit.' is not known"),
         (CASES, "critical", "1 - Critical", ":2: severity '1 - Critical' is not known"),
         (CASES, "approval", '"approval, sign-off"', ":2: keywords 'approval, sign-off' has a comma"),
-        (CASES, "REG-3,,", "REG-3,None,N/A", ":4: 'None' would count as a finding"),
+        (
+            CASES,
+            "REG-3,,",
+            "REG-3,None,N/A",
+            ":4: planted_issue 'None', failure_type 'N/A' would count as a finding",
+        ),
         (CASES, "REG-3,,,,", "REG-3,,,,clean", ":4: keywords match a finding, and there is none"),
         (CASES, "incomplete,,", "incomplete,,No annex", ":5: no rule says when this finding is surfaced"),
         (CASES, "incomplete", "", ":5: this case has no label"),

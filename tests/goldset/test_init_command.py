@@ -5,13 +5,14 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from string import Template
 from types import SimpleNamespace
 
 import pytest
 import yaml
-from gold_files import as_csv, pdf, rows_of, words
+from gold_files import as_csv, pdf, rows_of, words, workbook
 
 from pytest_auditevals.cli import starter
 
@@ -119,3 +120,54 @@ def test_nothing_is_overwritten(pytester, auditevals):
     Path("cases/systems.yaml").unlink()
     assert not {"pytest.ini", ".gitignore"} & set(auditevals("init", ".", "--json").json["files"])
     assert Path(".gitignore").read_text() == "mine"
+
+
+def test_a_test_can_import_an_application_in_the_projects_folder(pytester, auditevals, monkeypatch):
+    auditevals("init", "new")
+    Path("new/my_app.py").write_text(
+        "def review():\n    return {'status': 'verified', 'issues': [], 'citations': [], 'rationale': ''}\n"
+    )
+    Path("new/cases/test_review.py").write_text(
+        "import my_app, pytest\n"
+        "@pytest.mark.goldset('goldsets/expenses')\n"
+        "def test_app(trial):\n    trial.run(my_app.review)\n    trial.assert_status()\n"
+    )
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    done = pytester.runpytest_inprocess("-p", "pytest_auditevals.plugin", "new/cases", "-k", "claim-1")
+    done.assert_outcomes(passed=3)
+    assert "report.html" in Path("new/.gitignore").read_text().split()
+
+
+def test_a_missing_extra_is_named_before_the_labelling_starts(pytester, auditevals, monkeypatch):
+    Path("sops").mkdir()
+    for name in ("a.DOCX", "b.pdf"):
+        Path("sops", name).write_bytes(b"x")
+    monkeypatch.setitem(sys.modules, "docx", None)
+    printed = auditevals("init", ".", "--documents", "sops")
+    assert printed.status == 0
+    assert "a.DOCX needs the 'word' extra. Install it with: pip install \"python-docx" in printed.out
+    assert "pypdf" not in printed.out
+    assert "They match whole" in printed.out
+
+
+def test_the_commented_columns_read_a_colleagues_sheet(pytester, auditevals):
+    Path("sops").mkdir()
+    Path("sops/a.md").write_text("The exit is chained.")
+    auditevals("init", ".", "--documents", "sops")
+    sheet = (
+        "Ref,Report,What to check,Expected result,What is wrong,Category,Risk,Must mention\n"
+        "1,a,Exits usable?,Issues found,Exit chained,Blocked exit,Critical,chained\n"
+    )
+    Path("goldsets/main/Test cases.xlsx").write_bytes(workbook({"Sheet1": sheet}))
+    assert (
+        "Test cases.xlsx: is not read. If it holds your cases, name it eval_verification.xlsx, in place of "
+        "eval_verification.csv."
+    ) in auditevals("check", "goldsets/main").err
+    Path("goldsets/main/eval_verification.csv").unlink()
+    Path("goldsets/main/Test cases.xlsx").rename("goldsets/main/eval_verification.xlsx")
+    assert "`case_id: YOUR HEADER` under `columns:`" in auditevals("check", "goldsets/main").err
+    manifest = Path("goldsets/main/manifest.yaml")
+    rest, key, columns = manifest.read_text().partition("# columns:")
+    manifest.write_text(rest + (key + columns).replace("# ", ""))
+    found = auditevals("check", "goldsets/main", "--json").json
+    assert (found["cases"], found["tags"], found["problems"]) == (1, [], [])

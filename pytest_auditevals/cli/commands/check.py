@@ -53,13 +53,22 @@ def check(
         print_json(found)
     else:
         _print_counts(found)
+        _print_list("Columns read as tags, which no model is shown", found["tags"])
         _print_size(found)
         _print_list("What no bar covers", found["uncovered"])
         _print_list("Worth a look", found["notes"])
         _print_list("A run, estimated", [f"{each['system']}: {each['words']}" for each in found["estimates"]])
         _print_list("Problems", found["problems"])
-        say("\nThe check failed." if found["problems"] else "\nNo problems.")
+        say(f"\n{_conclusion(found)}")
     raise typer.Exit(1 if found["problems"] else 0)
+
+
+def _conclusion(found: dict[str, Any]) -> str:
+    if found["problems"]:
+        return "The check failed."
+    if found["notes"]:
+        return f'The check passed, with {count(len(found["notes"]), "warning")} under "Worth a look".'
+    return "No problems."
 
 
 def _print_list(title: str, lines: list[str]) -> None:

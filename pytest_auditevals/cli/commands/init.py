@@ -19,7 +19,9 @@ _OWN = """\
     question          what the reviewer is asked; copy the row, with a new case_id, to ask another
     expected_status   verified, issues found or incomplete
     planted_issue     for `issues found`: what is wrong, with its failure_type and severity
-    keywords          words that a right answer must use: ; between words, | between alternatives
+    keywords          words that a right answer must use: ; between words, | between alternatives.
+                      They match whole: `chain` does not match "chained", so write chain|chained
+  Or put your own table in its place, and name its headers under `columns:` in {goldset}/manifest.yaml.
   auditevals check {goldset}
   pytest cases/ --audit-report=report.html   (the baseline passes everything, so your bars should fail it)
 Then put your system in cases/systems.yaml, and name it in cases/test_review.py."""
