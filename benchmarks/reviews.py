@@ -54,7 +54,8 @@ def review(screen: Screen) -> Review:
     if screen.question:
         said = {"label": "no" if screen.disputed else "yes"}
     elif screen.issue and int(screen.case.id) % 2:
-        said = {"verdict": "model_right", "subject": screen.issue.text}
+        said = {"verdict": "model_right", "subject": screen.issue.text, "failure_type": "gap"}
+        said |= {"separate": True}
     elif screen.finding and int(screen.case.id) % 10 == 0:
         said = {"verdict": "key_wrong", "corrected_status": "incomplete"}
     about = {key: getattr(screen, key) for key in ("key", "kind", "answer_hash", "chance")}

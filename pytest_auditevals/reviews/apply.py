@@ -15,7 +15,7 @@ from pytest_auditevals.goldset.load import load_goldset
 from pytest_auditevals.goldset.model import Case
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.reviews.proposals import Proposal, proposals
-from pytest_auditevals.reviews.relabelling import CaseRows, can_be_amended, is_made, relabel
+from pytest_auditevals.reviews.relabelling import CaseRows, is_made, relabel
 from pytest_auditevals.reviews.rewriting import Rewrite
 from pytest_auditevals.reviews.rules import RULES
 from pytest_auditevals.reviews.signatures import is_test_split
@@ -72,7 +72,7 @@ class Changes:
                 proposal, "held", ["stale: the case is no longer in the goldset, or not in this split"]
             )
         made = is_made(proposal, case := self._today.by_id[id], self._today.manifest)
-        if made and not (given and can_be_amended(proposal, case, given)):
+        if made and not given:
             return Fate(proposal, "done")
         if skipped or proposal.dispute:
             return Fate(proposal, "held", ["skipped" if skipped else proposal.dispute])
@@ -166,4 +166,7 @@ def plan_changes(run: Run, settings: Sequence[str] = (), skip: Collection[str] =
             problems.append(f"--set {typed}: {column!r} cannot be set. {suggest(column, columns[id])}")
         given[id][column] = value.strip()
     refuse(problems)
+    for proposal in (each for _, found in asked for each in found):
+        if same_as := given[proposal.id].pop("same_as", ""):
+            proposal.change, proposal.value = "widen", (same_as, *proposal.value)
     return [Changes(reviewed, found, given, skip) for reviewed, found in asked]

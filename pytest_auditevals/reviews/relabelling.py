@@ -81,11 +81,6 @@ def is_made(proposal: Proposal, case: Case, manifest: Manifest) -> bool:
     return False
 
 
-def can_be_amended(proposal: Proposal, case: Case, given: dict[str, str]) -> bool:
-    """Whether a change that is made has a finding of its own, for a later `--set` to edit."""
-    return proposal.change != "add" or "same_as" in given or _is_added(proposal, case)
-
-
 def _is_added(proposal: Proposal, case: Case) -> bool:
     return any(finding.id == proposal.finding_id for finding in case.findings)
 
@@ -140,14 +135,15 @@ def relabel(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRo
         case "drop":
             changed = _drop(rows, proposal.value[0])
         case "widen":
-            changed = _widen(rows, proposal, proposal.value[0], proposal.value[1], given)
+            changed = _widen(rows, proposal, given)
         case "recount":
             changed = _recount(rows, proposal, given)
-        case "add" if "same_as" in given:
-            cells = {column: cell for column, cell in given.items() if column != "same_as"}
-            changed = _widen(rows, proposal, given["same_as"], proposal.value[0], cells)
         case "add" if _is_added(proposal, today):
             changed = _set_rules(rows, proposal, _finding(today, proposal.finding_id), given)
+        case "add" if _is_expected(proposal, today, rows.goldset.manifest):
+            raise InputError(
+                f"a finding already counts it. To edit that one, add --set {proposal.id}.same_as=ID"
+            )
         case "add":
             changed = _add(rows, proposal, given)
         case _:
@@ -199,8 +195,8 @@ def _drop(rows: CaseRows, finding_id: str) -> CaseRows:
     return changed if left else changed.with_cells(**dict.fromkeys(_SHORTHAND, ""))
 
 
-def _widen(rows: CaseRows, proposal: Proposal, id: str, wording: str, given: dict[str, str]) -> CaseRows:
-    manifest, case = rows.goldset.manifest, rows.read()
+def _widen(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
+    manifest, case, (id, wording) = rows.goldset.manifest, rows.read(), proposal.value
     finding, replies = _finding(case, id), _raising(proposal, wording)
     if not (failures := [unmet(case, finding, reply.answer) for reply in replies if reply.answer]):
         raise InputError("no attempt of this run raised an issue in these words")

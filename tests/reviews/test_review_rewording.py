@@ -78,6 +78,8 @@ def test_an_issue_beside_a_miss_is_never_added_unasked(project, apply, said):
     assert (state, findings(project)) == ("held", before)
     assert "missed 'Nobody approves the batch', so it may be that in other words" in notes
     assert apply(*offered(notes, "same_as"))[0][0] == "ready"
+    option, typed = offered(notes, "same_as")
+    assert "already counts it" in apply(option, typed.replace("same_as", "keywords"))[0][1]
     assert (len(findings(project)), passes(project), apply()) == (1, 2, [("done", "")])
 
 
