@@ -6,6 +6,7 @@ import time
 from pytest_auditevals.systems.providers.base import CallFailed
 
 _OUTAGE_SECONDS = 600
+_REJECTED_CASES = 8  # A rejection is free, and a few bad cases at the start must not block a run for good.
 _LONGEST_WAIT = 900
 
 
@@ -43,7 +44,7 @@ class Health:
                 self._raise(CallFailed("outage", f"no call is being answered ({said})"))
         elif failed.kind == "rejected" and not self._has_answered:
             self._rejected.add(case_id)
-            if len(self._rejected) >= 3:
+            if len(self._rejected) >= _REJECTED_CASES:
                 self._raise(CallFailed("every call is refused", said, "fatal"))
 
     def none_in_flight(self) -> None:

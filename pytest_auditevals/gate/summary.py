@@ -78,7 +78,7 @@ def _result(header: Header, result: Result, attempts: Usage, problems: list[str]
     reasons += unproven
     if failed:
         names = some(dict.fromkeys(trial.case.id for trial in failed))
-        reasons.append(f"{len(failed)} failed with no bar to tolerate it: {names}")
+        reasons.append(f"{len(failed)} failed with no bar to tolerate it, in the cases: {names}")
     cases, findings, usage = breakdowns.cases(result), breakdowns.findings(result), attempts.to_data()
     return {
         "kind": "goldset",

@@ -1,6 +1,7 @@
 """The pytest plugin.
 
 Every pytest run on the machine loads this module, so it imports nothing until a goldset turns up.
+It has no assertions, and may be imported before pytest loads it: PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations

@@ -78,7 +78,9 @@ def _full(result: dict[str, Any], verbose: bool) -> Iterator[Line]:
     yield from _bars(result["bars"], verbose)
     yield from ((f"  {line}", "") for line in (*_rates(result), *_misses(result)))
     for each in result["causes"][: None if verbose else 4]:
-        example = f" ({each['case_id']}: {_clip(each['detail'], 160)})" if each["detail"] else ""
+        example = (
+            f" ({words.case_name(each['case_id'])}: {_clip(each['detail'], 160)})" if each["detail"] else ""
+        )
         yield f"  {each['count']} {each['outcome']}: {each['cause']}{example}", "red"
     yield f"  {_usage(result['usage'])}", ""
     yield from ((f"  {caution}", "yellow") for caution in about["cautions"])
@@ -111,7 +113,7 @@ def _bars(bars: list[dict[str, Any]], verbose: bool) -> Iterator[Line]:
             # A figure that falls short speaks for itself. A judge, or a figure that is absent, does not.
             odd = bar["reasons"] if "judges" in bar or bar["value"] is None else []
             missed = words.bar_failure(bar)[1 : None if verbose else 3]
-            yield from ((f"          {_clip(each, 150, tail=22)}", "") for each in odd + missed)
+            yield from ((f"          {_clip(each, 150, tail=46)}", "") for each in odd + missed)
 
 
 def _rates(result: dict[str, Any]) -> list[str]:
@@ -134,7 +136,9 @@ def _rates(result: dict[str, Any]) -> list[str]:
 
 def _misses(result: dict[str, Any]) -> Iterator[str]:
     if passes := result["false_passes"]:
-        listed = some((f"{each['case_id']} ({each['count']} of {each['total']})" for each in passes), 3)
+        listed = some(
+            (f"{words.case_name(each['case_id'])} ({each['count']} of {each['total']})" for each in passes), 3
+        )
         unanswered = sum(each["unanswered"] for each in passes)
         note = f" ({unanswered} of them with no usable answer)" if unanswered else ""
         yield f"False passes: {sum(each['count'] for each in passes)}{note}, in {listed}"
@@ -150,14 +154,20 @@ def _misses(result: dict[str, Any]) -> Iterator[str]:
         yield f"Missed findings: {misses['total']}{causes}; {', '.join(weights)}"
     flaky = sorted((each for each in result["cases"] if each["flaky"]), key=lambda each: each["passed"])
     if flaky:
-        listed = some((f"{each['case_id']} ({each['passed']}/{each['total']} passed)" for each in flaky), 3)
+        listed = some(
+            (
+                f"{words.case_name(each['case_id'])} ({each['passed']}/{each['total']} passed)"
+                for each in flaky
+            ),
+            3,
+        )
         yield f"Flakiest cases: {listed}"
     missed = sorted(
         (each for each in result["findings"] if each["found"] < each["total"]), key=lambda each: each["found"]
     )
     for each in missed[:2]:
         times = f"{each['total'] - each['found']} of {each['total']}"
-        yield f"Missed in {times}: {each['case_id']}, {_clip(each['description'], 80)}"
+        yield f"Missed in {times}: {words.case_name(each['case_id'])}, {_clip(each['description'], 80)}"
 
 
 def _usage(usage: dict[str, Any]) -> str:

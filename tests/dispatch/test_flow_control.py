@@ -76,8 +76,9 @@ def test_a_fault_that_no_call_escapes_stops_the_run(project, standin, fault, sai
     use(project, standin.system(), cases=200)
     standin.respond = lambda call: fault
     ran = project.run("--audit-concurrency=4")
-    assert (ran.status, ran.verdict) == (1, "incomplete") and ran.counts["failed"] <= 8
-    assert said in ran.out and len(standin.calls) <= 8
+    most = 12 if "every call" in said else 8  # A bare 400 may be a few cases' own doing.
+    assert (ran.status, ran.verdict) == (1, "incomplete") and ran.counts["failed"] <= most
+    assert said in ran.out and len(standin.calls) <= most
     assert_no_key(project, ran.out)
 
 
