@@ -244,3 +244,9 @@ def test_the_comparison_page(project, visit, auditevals):
     shown = words(visit(project.path / "compared.html"))
     assert re.search(r"Trials passed [a-z ]+ 100.0% 8/8 0.0% 0/8 −100.0", shown)
     assert "A ✗ lost 2 of 2 0 of 2" in shown
+
+
+def test_a_folded_result_says_what_its_system_is(project, visit):
+    project.append("cases/systems.yaml", "rules: {extends: scripted, description: a baseline}\n")
+    page = visit(report_of(project, "--audit-system=scripted", "--audit-system=rules"))
+    assert "a baseline" in page.locator("summary.headline").last.inner_text()
