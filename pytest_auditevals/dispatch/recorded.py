@@ -14,6 +14,14 @@ def output_of(attempt: dict[str, Any]) -> Any:
     return attempt["output"] if "output" in attempt else parse_json(attempt.get("text", ""))
 
 
+def verdict_of(attempt: dict[str, Any]) -> bool:
+    """What a judge said in an attempt that got a reply."""
+    output = output_of(attempt)
+    if not isinstance(output, dict) or not isinstance(verdict := output.get("verdict"), bool):
+        raise InvalidOutput("no verdict", json.dumps(output)[:200])
+    return verdict
+
+
 def stored_request(run: Run, name: str) -> dict[str, Any]:
     """A request's `parts` and `body`, with the long texts that it shares with others put back."""
     request: dict[str, Any] = json.loads(

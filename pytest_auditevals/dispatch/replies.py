@@ -2,14 +2,13 @@
 
 import asyncio
 import errno
-import json
 from collections.abc import Awaitable
 from typing import Any
 
 from pytest_auditevals.dispatch.calls import Caller, Prepared
-from pytest_auditevals.dispatch.ledger import Attempt, Ledger
+from pytest_auditevals.dispatch.ledger import Ledger
 from pytest_auditevals.dispatch.outbox import Outbox
-from pytest_auditevals.dispatch.recorded import output_of
+from pytest_auditevals.dispatch.recorded import verdict_of
 from pytest_auditevals.files.writing import Log
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.record.run import REPLIES
@@ -47,19 +46,12 @@ class Judges:
         ask = judge_ask(caller.config, trial.case_id, question.wording, question.material)
         if recorded := self._ledger.recorded(trial, question.key, ask.parts):
             try:
-                return _verdict(recorded)
+                return verdict_of(recorded)
             except InvalidOutput:  # That was an error, not an answer, so resuming makes it good.
                 if self._ledger.replaying:
                     raise
         about = {"trial": trial, "judge": question.judge, "question": question.key}
-        return _verdict(await caller.call(Prepared(caller, ask, _FIRST), about))
-
-
-def _verdict(attempt: Attempt) -> bool:
-    output = output_of(attempt)
-    if not isinstance(output, dict) or not isinstance(verdict := output.get("verdict"), bool):
-        raise InvalidOutput("no verdict", json.dumps(output)[:200])
-    return verdict
+        return verdict_of(await caller.call(Prepared(caller, ask, _FIRST), about))
 
 
 class Replies:

@@ -7,7 +7,7 @@ from itertools import islice
 from math import isclose
 from typing import Any
 
-from pytest_auditevals.dispatch.recorded import output_of
+from pytest_auditevals.dispatch.recorded import output_of, verdict_of
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.evidence.opening import OpenedRun, broken_seal
 from pytest_auditevals.gate.trials import Result
@@ -115,8 +115,8 @@ def _content(reply: Reply) -> tuple[Any, ...]:
     return reply.state, reply.output, reply.answer, [(issue.citations, issue.position) for issue in issues]
 
 
-def _verdict(attempt: dict[str, Any] | None) -> Any:
+def _verdict(attempt: dict[str, Any] | None) -> bool | None:
     try:
-        return attempt and output_of(attempt)["verdict"]
-    except (InvalidOutput, LookupError, TypeError):
+        return verdict_of(attempt) if attempt else None
+    except InvalidOutput:
         return None

@@ -1,6 +1,5 @@
 """With pytest-html's --html, its page gains the verdict, the bars and each trial's answer."""
 
-import json
 from collections.abc import Callable, Iterable
 from html import escape
 
@@ -20,9 +19,7 @@ _ANSWER = "auditevals_answer"
 def attach_answer(config: pytest.Config, report: pytest.TestReport, reply: Reply | None) -> None:
     """In the process that ran the item: its report carries the answer to the one that writes the page."""
     if config.getoption("htmlpath", None) and reply and reply.output is not None:
-        output = reply.output
-        text = output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False)
-        setattr(report, _ANSWER, Redactor()(text))
+        setattr(report, _ANSWER, Redactor()(reply.output_text))
 
 
 class HtmlPage:

@@ -1,5 +1,6 @@
 """All that came back for one trial."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -33,6 +34,12 @@ class Reply:
         if answer == fields.get("output"):
             answer = fields.get("output")  # So that a large run holds each text once.
         return Reply(**fields, answer=Answer.from_data(answer) if answer else None)
+
+    @property
+    def output_text(self) -> str:
+        """The output as a page shows it."""
+        output = self.output
+        return output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False)
 
     @property
     def reason(self) -> str:

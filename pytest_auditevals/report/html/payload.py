@@ -1,6 +1,5 @@
 """The data that the page's scripts read: cases, answers, screens and earlier reviews, each text once."""
 
-import json
 from collections.abc import Hashable, Iterable
 from typing import Any, Generic, TypeVar
 
@@ -154,8 +153,7 @@ def _reply(reply: Reply) -> Data:
         }
     data = {} if reply.state == "ok" else {"unusable": reply.cause}
     if reply.output is not None:
-        output = reply.output
-        text = output if isinstance(output, str) else json.dumps(output, indent=2, ensure_ascii=False)
+        text = reply.output_text
         data["output"] = text if len(text) <= _OUTPUT_SHOWN else f"{text[:_OUTPUT_SHOWN]}… (cut short here)"
     return data
 
