@@ -125,7 +125,7 @@ class Coordinator:
         elif report.passed:
             return
         else:
-            line = _unreported(report)
+            line = _unreported(report, self._redact)
         about = self._items[report.nodeid]
         if line.pop("misuse", False):
             self._misuse = f"{about['test']}: {line['detail']}"
@@ -189,11 +189,11 @@ class Coordinator:
             self._terminal.say_how_to_resume(self._run)
 
 
-def _unreported(report: pytest.TestReport) -> dict[str, Any]:
+def _unreported(report: pytest.TestReport, redact: Redactor) -> dict[str, Any]:
     """The line for an item that went wrong outside its call, or in a subtest."""
     text = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
     raised = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
-    detail = (raised[0] if raised else text.strip())[:500]
+    detail = redact.detail(raised[0] if raised else text.strip())
     if report.skipped:
         return {"outcome": "error", "cause": "skipped", "detail": detail}
     if report.when == "call":

@@ -152,3 +152,12 @@ def test_git_ignores_a_run_wherever_it_is(project):
     project.pytester.run("git", "init", "-q")
     listed = project.pytester.run("git", "status", "--porcelain", "-uall").stdout.str()
     assert "gold/manifest.yaml" in listed and "runs/" not in listed
+
+
+def test_no_part_of_a_key_goes_on_record_from_a_long_error_in_a_fixture(project, monkeypatch):
+    monkeypatch.setenv("PLANTED_KEY", "sk-planted-" + "0123456789" * 8)
+    broken = "raise OSError('x' * 450 + __import__('os').environ['PLANTED_KEY'])"
+    project.tests(f"@pytest.fixture(autouse=True)\ndef broken():\n    {broken}\n" + TEST)
+    project.run("--audit-run-dir=run")
+    recorded = (project.path / "run/results.jsonl").read_text()
+    assert "OSError" in recorded and "sk-planted" not in recorded
