@@ -71,3 +71,12 @@ def test_ci_runs_the_readmes_test_command():
 def test_the_first_example_is_the_one_that_runs(page):
     example = re.search(r"@pytest.mark.goldset.*?(?=```)", read(page), re.DOTALL)[0]
     assert example in read("cases/test_sop_verification.py")
+
+
+def test_the_example_of_trial_run_scores_its_own_metric(project):
+    for name, text in re.findall(r"```\w+\n# (\S+)\n(.*?)```", read("docs/reference/tests.md"), re.DOTALL):
+        project.write(name, text)
+    assert project.run("cases/test_invoices.py").counts == {"passed": 1}
+    rows = "case_id,text,total\nINV-1,Total due: 125.10,99\n"
+    project.write("goldsets/invoices/eval_verification.csv", rows)
+    assert project.run("cases/test_invoices.py").counts == {"failed": 1}
