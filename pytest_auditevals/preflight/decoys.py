@@ -1,7 +1,8 @@
 """Answers that do no work, held against the bars at no cost. A bar that they meet shows nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 from textwrap import wrap
 
@@ -41,9 +42,14 @@ def _right(finding: Finding) -> Issue:
     return Issue(text, finding.citations, quote=next(iter(places(finding.quote)), ""))
 
 
-def _pasted(text: str, quoting: bool) -> list[Issue]:
-    pieces = [text, *wrap(text[: _MANY * _PIECE], _PIECE)] if text.strip() else []
-    return [Issue(piece, quote=piece * quoting) for piece in pieces]
+def _pasted(*texts: str, quoting: bool) -> list[Issue]:
+    pieces = ["\n".join(texts), *(piece for text in texts for piece in _pieces(text))]
+    return [Issue(piece, quote=piece * quoting) for piece in pieces if piece.strip()]
+
+
+@lru_cache(maxsize=256)  # Many cases share a document, and most share the corpus.
+def _pieces(text: str) -> list[str]:
+    return wrap(text[: _MANY * _PIECE], _PIECE)
 
 
 def _denials(_: Goldset, case: Case) -> list[Issue]:
@@ -75,7 +81,7 @@ _DECOYS: dict[str, tuple[Callable[[Goldset, Case], list[Issue]], str]] = {
     ),
     "paste the document": (lambda _, case: _pasted(case.text, quoting=True), _SAY_MORE),
     "paste the rules": (
-        lambda goldset, case: _pasted(f"{case.question}\n{goldset.passages_text(case)}", quoting=False),
+        lambda goldset, case: _pasted(case.question, goldset.passages_text(case), quoting=False),
         _SAY_MORE,
     ),
     "deny everything": (_denials, _SAY_MORE),
@@ -92,9 +98,10 @@ def score_decoys(goldset: Goldset, held_to: list[list[Bar]], repeats: int) -> li
     manifest, has_findings = goldset.manifest, any(case.findings for case in goldset.cases)
     statuses = {"always clean": manifest.clean, "always flag": next(iter(manifest.flagging), None)}
     cases, decoys = goldset.cases[:: -(-len(goldset.cases) // _MOST_CASES)], []
+    barred = {bar.metric for bars in held_to for bar in bars} & METRICS.keys()
     for name in _DECOYS if any(held_to) else ():
         if statuses.get(name, has_findings):
-            seen = [(case, _observations(goldset, case, name, statuses.get(name))) for case in cases]
+            seen = [(case, _observations(goldset, case, name, statuses.get(name), barred)) for case in cases]
             rows = [(case, repeat, each) for case, each in seen for repeat in range(1, repeats + 1)]
             tallies = Tallies([*rows, *((case, 0, steadiness([Outcome.PASS] * repeats)) for case in cases)])
             broken = min(
@@ -109,7 +116,9 @@ def _breaks(bar: Bar, tallies: Tallies) -> bool:
     return any(shortfalls(bar, rate.value, bounds_of(bar, rate), rate.misses) for rate in rates)
 
 
-def _observations(goldset: Goldset, case: Case, name: str, status: str | None) -> list[Observation]:
+def _observations(
+    goldset: Goldset, case: Case, name: str, status: str | None, metrics: Collection[str]
+) -> list[Observation]:
     """As under the usual assertions, with a judge that is never wrong."""
     said = _DECOYS[name][0](goldset, case) if status or case.findings else []
     issues = [replace(issue, position=position) for position, issue in enumerate(said, 1)]
@@ -123,9 +132,9 @@ def _observations(goldset: Goldset, case: Case, name: str, status: str | None) -
         if q and name == "flood" and id in case.expected_citations
     ]
     reply = Reply("ok", answer=answer, knows_retrieval=True, judgements=dict.fromkeys(upheld, True))
-    marks = mark(goldset, case, reply)
+    marks = mark(goldset, case, reply, explain=False)
     assert marks
     checks = [check_status(case, marks), check_citations(case, marks, False)]
     failed = len(marks.surfaced) < len(case.findings) or any(check.misses for check in checks)
     marked = Marked(goldset.manifest, case, Outcome.MISS if failed else Outcome.PASS, marks)
-    return [*observe(marked, METRICS), *(Observation(metric, False) for metric in goldset.manifest.metrics)]
+    return [*observe(marked, metrics), *(Observation(metric, False) for metric in goldset.manifest.metrics)]

@@ -41,7 +41,8 @@ def raising(issues: Issues, finding: Finding, judgements: dict[str, bool]) -> li
     ]
 
 
-def mark(goldset: Goldset, case: Case, reply: Reply) -> Marks | None:
+def mark(goldset: Goldset, case: Case, reply: Reply, *, explain: bool = True) -> Marks | None:
+    """`explain` seeks the issue that came closest to each missed finding, on which no figure rests."""
     if reply.state != "ok" or (answer := reply.answer) is None:
         return None
     right_status = answer.is_prose or case.expected_status in ("", answer.status)
@@ -56,7 +57,7 @@ def mark(goldset: Goldset, case: Case, reply: Reply) -> Marks | None:
                 closest[finding.id], near_misses[finding.id] = Closest(found[0], why), why
             else:
                 surfaced.add(finding.id)
-        elif nearest := issues.closest(finding, matched):
+        elif explain and (nearest := issues.closest(finding, matched)):
             closest[finding.id] = nearest
             # A judge was not asked about such an issue, so it may be about anything.
             if nearest.reason.code in _OUT_OF_BOUNDS and not finding.judge:
