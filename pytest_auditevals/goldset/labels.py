@@ -228,7 +228,7 @@ class Labels:
         if finding.by_citation and not finding.citations:
             self._problems.at(
                 row,
-                "no rule says when this finding is surfaced. Give it a quote, keywords, citations or an "
+                "no rule says when this finding is found. Give it a quote, keywords, citations or an "
                 "item, or name a judge. A clean case leaves planted_issue and failure_type blank.",
             )
         if finding.judge and not finding.description:

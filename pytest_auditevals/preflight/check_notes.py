@@ -133,7 +133,7 @@ def _label_notes(goldset: Goldset) -> Iterator[str]:
     for case in cases:
         groups[case.text].setdefault(case.sampling_group, case.id)
     ids_by_note = {
-        "have a finding that any issue with the right citation surfaces. Add keywords": [
+        "have a finding that any issue with the right citation matches. Add keywords": [
             case.id for case, finding in findings if finding.by_citation
         ],
         "have a finding with no severity, which no bar on a severity covers": unrated

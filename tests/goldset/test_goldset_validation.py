@@ -105,7 +105,7 @@ def test_the_three_tables_make_one_case(gold):
             ":4: planted_issue 'None', failure_type 'N/A' would count as a finding",
         ),
         (CASES, "REG-3,,,,", "REG-3,,,,clean", ":4: keywords match a finding, and there is none"),
-        (CASES, "incomplete,,", "incomplete,,No annex", ":5: no rule says when this finding is surfaced"),
+        (CASES, "incomplete,,", "incomplete,,No annex", ":5: no rule says when this finding is found"),
         (CASES, "incomplete", "", ":5: this case has no label"),
         (FINDINGS, "missing_control", "mising_control", ":3: failure_type 'mising_control' looks like"),
         (FINDINGS, "missing_control", "Missing Control", ":3: failure_type 'missing control' looks like"),
