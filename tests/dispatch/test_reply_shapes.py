@@ -32,22 +32,54 @@ def provider(standin, api, **settings):
     return open_provider(SystemConfig.model_validate_json(standin.system(api, **settings)), None)
 
 
-def once(standin, api, reply, after=lambda provider: None, **settings):
-    """One call, with no run around it: its `Response` or its `CallFailed`."""
+def once(standin, api, reply, after=lambda provider: None, earlier=(), **settings):
+    """One call, with no run around it: its `Response` or its `CallFailed`. `earlier` texts are sent first."""
 
     async def call():
         (opened := provider(standin, api, **settings)).connect(SCHEMA)
-        ask = Ask(opened.config, "c", "text", "", [], Prompt("Review.", "", "text", ""), SCHEMA)
         try:
-            return await opened.call(Outgoing(ask, opened.body(ask)), 1)
+            for text in (*earlier, "text"):
+                standin.respond = lambda call, text=text: ANSWER if text in earlier else reply
+                ask = Ask(opened.config, "c", text, "", [], Prompt("Review.", "", text, ""), SCHEMA)
+                response = await opened.call(Outgoing(ask, opened.body(ask)), 1)
+            return response
         except CallFailed as failed:
             return failed
         finally:
             after(opened)
             await opened.close()
 
-    standin.respond = lambda call: reply
     return asyncio.run(call())
+
+
+@pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize(
+    ("reply", "stream"),
+    [
+        (Says(), False),
+        (Says(), True),
+        (Says(breaks=Status(529)), True),
+        (Says(breaks=RESET), True),
+        (RESET, False),
+        (Status(429, retry_after=7, headers={"request-id": "r", "x-request-id": "r"}), False),
+        (Status(400, "prompt is too long"), True),
+        (Status(307, headers={"location": "/elsewhere"}), False),
+        (Raw(b"<html>Bad gateway</html>", 502), False),
+        (Raw(b"", 503), False),
+    ],
+)
+def test_a_later_call_is_sent_and_read_as_the_first_is(standin, api, reply, stream):
+    def outcome(earlier):
+        settings = {"stream": stream, "headers": {"x-team": "audit"}, "query": {"tenant": "a b"}}
+        came = once(standin, api, reply, earlier=earlier, **settings)
+        sent = standin.calls[-1]
+        if isinstance(came, CallFailed):
+            read = came.cause, came.detail, came.kind, came.wait, came.maybe_billed, bool(came.request_id)
+        else:
+            read = came.text, came.invalid, came.usage, bool(came.request_id)
+        return read, sent.body, str(sent.url), {name.lower(): value for name, value in sent.headers.items()}
+
+    assert outcome(earlier=["a much longer text"]) == outcome(earlier=[])
 
 
 def message(phase, text):

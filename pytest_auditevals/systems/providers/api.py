@@ -26,7 +26,7 @@ from pytest_auditevals.systems.providers.base import (
     too_long,
     unreadable,
 )
-from pytest_auditevals.systems.providers.clients import open_client
+from pytest_auditevals.systems.providers.clients import http_client, open_client
 from pytest_auditevals.systems.providers.failures import (
     check_read_whole,
     connection_failure,
@@ -51,11 +51,15 @@ class ApiProvider(Provider):
     def __init__(self, config: SystemConfig, folder: Path) -> None:
         super().__init__(config, folder)
         self._schemas: dict[int, tuple[Any, Any]] = {}
-        self._signed_in = False
+        self._accepted: httpx2.Request | None = None  # a request that the SDK made, and the server took
+
+    @cached_property
+    def _http(self) -> Any:
+        return http_client(self.sdk)
 
     @cached_property
     def client(self) -> Any:
-        return open_client(self.sdk, self.client_class, self.config)
+        return open_client(self.sdk, self.client_class, self.config, self._http)
 
     def connect(self, schema: dict[str, Any]) -> None:
         check_params(self.config)
@@ -140,13 +144,19 @@ class ApiProvider(Provider):
         try:
             yield
         except self.sdk.APIStatusError as error:
-            failed = status_failure(error.status_code, error.body or error.message, error.response.headers)
-            failed.request_id = error.request_id or ""
-            raise failed from None
+            raise self._refusal(error.response, error.body) from None
         except (self.sdk.APIConnectionError, httpx2.RequestError, aiohttp.ClientError) as error:
             raise connection_failure(error) from None
         except self.sdk.APIError as error:  # in the middle of a stream
             raise status_failure(200, error.body or error.message, {}) from None
+
+    def _refusal(self, http: httpx2.Response, said: object) -> CallFailed:
+        failed = status_failure(http.status_code, said or "the server gave no reason", http.headers)
+        failed.request_id = self._request_id(http)
+        return failed
+
+    def _request_id(self, http: httpx2.Response) -> str:
+        return str(http.headers.get(self.request_id_header) or http.headers.get("x-amzn-requestid", ""))
 
     async def call(self, outgoing: Outgoing, repeat: int) -> Response:
         try:
@@ -160,39 +170,44 @@ class ApiProvider(Provider):
         with self.failures():
             stream = await self._post(outgoing)
             async with contextlib.aclosing(stream.response) as http:
-                request_id = http.headers.get(self.request_id_header) or http.headers.get(
-                    "x-amzn-requestid", ""
-                )
+                if not http.is_success:
+                    raise self._refusal(http, await _error_body(http))
                 # By what came, since a server may answer whole whatever it was asked.
                 if re.search("event-?stream", http.headers.get("content-type", "")):
-                    return await self._read_stream(stream, request_id)
-                return await self._read_whole(http, request_id)
-
-    @cached_property
-    def _url(self) -> str:
-        """Whole, since the SDK would join the two anew for each call. A cloud's client goes by the path."""
-        base = self.client.base_url
-        return self.path if self.config.cloud or base.query else f"{str(base).rstrip('/')}{self.path}"
+                    return await self._read_stream(stream, self._request_id(http))
+                return await self._read_whole(http, self._request_id(http))
 
     async def _post(self, outgoing: Outgoing) -> Any:
-        """`post` skips the SDK's typed models, which cost as much again and would hide the raw reply."""
-        body: dict[str, Any] = {"content": outgoing.encoded}
-        if self.streams:  # It is how the call is made, so it is no part of the request on record.
-            body["content"] = b"%s, %s" % (outgoing.encoded[:-1], json.dumps(self.streaming).encode()[1:])
-        if self.config.cloud and not self.address.endswith("/openai/v1"):
-            body = {"body": json.loads(body["content"])}  # These clients move the model into the address.
+        if self.config.cloud or not self._accepted:  # A cloud signs each request, or renews its token.
+            stream = await self._post_by_sdk(self._content(outgoing))
+            self._accepted = stream.response.request
+            return stream
+        # The SDK would work out the same address and headers again, which is half the cost of a call.
+        outgoing.wire = outgoing.wire or _with_content(self._accepted, self._content(outgoing))
+        http = await self._http.send(outgoing.wire, stream=True)
+        return self.sdk.AsyncStream(cast_to=object, response=http, client=self.client)
+
+    def _content(self, outgoing: Outgoing) -> bytes:
+        """Streaming is how the call is made, so it is no part of the request on record."""
+        if not self.streams:
+            return outgoing.encoded
+        return b"%s, %s" % (outgoing.encoded[:-1], json.dumps(self.streaming).encode()[1:])
+
+    async def _post_by_sdk(self, content: bytes) -> Any:
+        """`post` skips the SDK's typed models, which are slow and would hide the raw reply."""
+        # These clients move the model into the address.
+        parsed = self.config.cloud and not self.address.endswith("/openai/v1")
+        body = {"body": json.loads(content)} if parsed else {"content": content}
         try:
-            stream = await self.client.post(
-                self._url, **body, cast_to=object, stream=True, stream_cls=self.sdk.AsyncStream[object]
+            return await self.client.post(
+                self.path, **body, cast_to=object, stream=True, stream_cls=self.sdk.AsyncStream[object]
             )
         except Exception as error:
             if isinstance(error, self.sdk.APIError) or not self.config.cloud:
                 raise
             # Each cloud's library has errors of its own. One that has signed in before may do so again.
             said = f"{type(error).__name__}: {error}"
-            raise CallFailed("cannot sign in", said, "passing" if self._signed_in else "fatal") from None
-        self._signed_in = True
-        return stream
+            raise CallFailed("cannot sign in", said, "passing" if self._accepted else "fatal") from None
 
     async def _read_whole(self, http: httpx2.Response, request_id: str) -> Response:
         content = bytearray()
@@ -238,6 +253,22 @@ class ApiProvider(Provider):
             said = raw | raw["usage"]
             response.served_as = {name: said[name] for name in PRICED_BY if isinstance(said.get(name), str)}
         return response
+
+
+def _with_content(request: httpx2.Request, content: bytes) -> httpx2.Request:
+    headers = request.headers.copy()
+    del headers["content-length"]
+    return httpx2.Request(
+        "POST", request.url, headers=headers, content=content, extensions=request.extensions
+    )
+
+
+async def _error_body(http: httpx2.Response) -> object:
+    await http.aread()
+    try:
+        return http.json()
+    except _MISSHAPEN:
+        return http.text.strip()
 
 
 def check_params(config: SystemConfig) -> None:

@@ -28,6 +28,7 @@ class Outgoing:
 
     ask: Ask
     body: dict[str, Any]
+    wire: Any = None  # the provider's own form of it, kept for the next repeat
 
     @cached_property
     def encoded(self) -> bytes:

@@ -20,7 +20,7 @@ from pytest_auditevals.systems.secrets import redact
 _QUIET_SECONDS = 60  # Routers drop a connection that has been silent for a few minutes.
 
 
-def open_client(sdk: Any, direct: Callable[..., Any], config: SystemConfig) -> Any:
+def open_client(sdk: Any, direct: Callable[..., Any], config: SystemConfig, http: httpx2.AsyncClient) -> Any:
     """`direct` is the SDK's client for the vendor's own API. Nothing is sent, and no token is fetched."""
     key = read_key(config.api_key_env, config) if config.api_key_env else None
     try:
@@ -30,10 +30,10 @@ def open_client(sdk: Any, direct: Callable[..., Any], config: SystemConfig) -> A
             "timeout": httpx2.Timeout(None, connect=30),
             "default_headers": filled_in(config.headers, config),
             "default_query": filled_in(config.query, config),
-            "http_client": _http_client(sdk),
+            "http_client": http,
         }
         if config.cloud:
-            common["http_client"].event_hooks["request"].append(_note_tokens)
+            http.event_hooks["request"].append(_note_tokens)
             return _CLOUDS[config.cloud](sdk, config, key, common)
         if not key:
             variable = f"{config.spec.vendor.upper()}_API_KEY"
@@ -52,7 +52,7 @@ def filled_in(values: dict[str, str | FromEnvironment], config: SystemConfig) ->
     }
 
 
-def _http_client(sdk: Any) -> Any:
+def http_client(sdk: Any) -> Any:
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
     try:
         http = sdk.DefaultAioHttpClient(limits=limits, follow_redirects=False)
