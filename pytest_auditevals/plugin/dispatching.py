@@ -13,7 +13,6 @@ from pytest_auditevals.plugin.project import Project
 from pytest_auditevals.record.history import check_latest, mark_latest
 from pytest_auditevals.record.run import HEADER, RUNS, Run, check_unused
 from pytest_auditevals.record.seal import unseal
-from pytest_auditevals.reviews.holdout import log_start
 from pytest_auditevals.schema.events import Reply
 from pytest_auditevals.schema.header import Header
 from pytest_auditevals.schema.messages import Job, Query, Served
@@ -42,6 +41,8 @@ class Dispatching:
 
     def open(self, header: Header, *, call: bool) -> Run:
         """Put the plan on record, and start the calls if `call`. A run that is refused leaves no trace."""
+        from pytest_auditevals.reviews.holdout import log_start  # SciPy must not delay `warm_up`.
+
         project, folder = self._project, self._project.typed_path("audit_run_dir")
         goldsets = {plan.goldset: project.suite(plan.path).goldset for plan in header.results}
         resumed = project.resumed

@@ -7,10 +7,11 @@ the pytest process, or in xdist's controller. `link.py` joins them.
 from __future__ import annotations
 
 import atexit
+import contextlib
 import gc
 import re
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -89,10 +90,11 @@ class Session:
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # So that the trial is the first part of every item's id.
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, object, object]:
         if metafunc.definition.get_closest_marker("goldset"):
-            providers = self.collection.parametrize(metafunc)
-            if providers and not self._worker and not only_looking(self.config):
-                self.dispatching.warm_up(providers)
-                _ = self.coordinator  # It ends the dispatcher. Its imports overlap with the dispatcher's.
+            with _collector_paused():
+                providers = self.collection.parametrize(metafunc)
+                if providers and not self._worker and not only_looking(self.config):
+                    self.dispatching.warm_up(providers)
+                    _ = self.coordinator  # It ends the dispatcher. Its imports overlap with the dispatcher's.
         return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)  # Innermost, to see the items before --lf drops any.
@@ -146,9 +148,11 @@ class Session:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None, object, object]:
-        if "project" in vars(self):
-            self._shelve_objects()
-        return (yield)
+        if "project" not in vars(self):
+            return (yield)
+        self._shelve_objects()
+        with _collector_paused():
+            return (yield)
 
     def _shelve_objects(self) -> None:
         """Collect the garbage, and spare the collector all that is left: items and reports live to the end.
@@ -195,6 +199,18 @@ class Session:
     def pytest_xdist_node_collection_finished(self, node: object) -> None:
         if selection := self._selections.pop(node, None):
             self.coordinator.begin(selection)
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Importing, and reading a goldset or a record, make many objects and next to no garbage."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def watch_opened_files(config: pytest.Config) -> None:
