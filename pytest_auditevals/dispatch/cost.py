@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -32,7 +34,7 @@ class _Rates(NamedTuple):
 
 
 class _Listed(NamedTuple):
-    arguments: dict[str, Any]  # for genai-prices
+    calculate: Callable[..., Any]  # genai-prices' own, for this model and seller
     basis: str
     steps: set[int]
     context_window: int | None
@@ -85,14 +87,14 @@ class Pricing:
             # A list price may step with the length of the input, and with the time of day.
             step = max((start for start in listed.steps if start < usage.input), default=0)
             if (key := (listed.basis, step, time.time() // 900)) not in self._rates:
-                self._rates[key] = self._listed_rates(listed.arguments, step + 2)
+                self._rates[key] = self._listed_rates(listed, step + 2)
             return self._rates[key].cost(usage) * listed.factor, listed.basis
         except Exception:  # The answer is paid for, and must go on record whatever happens here.
             return None, ""
 
-    def _listed_rates(self, arguments: dict[str, Any], size: int) -> _Rates:
+    def _listed_rates(self, listed: _Listed, size: int) -> _Rates:
         """Read off a few quotes, since one for each call would take a sixth of the dispatcher's time."""
-        from genai_prices import Usage, calc_price
+        from genai_prices import Usage
 
         def quote(**tokens: int) -> Any:
             counts = {
@@ -101,7 +103,7 @@ class Pricing:
                 "cache_read_tokens": 0,
                 "cache_write_tokens": 0,
             }
-            return calc_price(Usage(**counts | tokens), **arguments).total_price * 10**6
+            return listed.calculate(Usage(**counts | tokens)).total_price * 10**6
 
         for_an_hour = self._config.params.get("cache_control") == {"type": "ephemeral", "ttl": "1h"}
         plain = quote()
@@ -133,9 +135,11 @@ class Pricing:
         place = config.vertex_region if config.cloud == "vertex" else "us" if geo == "us" else ""
         regional = place not in ("", "global")
         for by, name in ((seller, model.removeprefix(f"{vendor}/")), ({}, model.rpartition("/")[2])):
-            arguments: dict[str, Any] = {"model_ref": name, "price_context": terms or None, **by}
+            calculate: Callable[..., Any] = partial(
+                calc_price, model_ref=name, price_context=terms or None, **by
+            )
             try:
-                found = calc_price(Usage(input_tokens=1), **arguments)
+                found = calculate(Usage(input_tokens=1))
             except (LookupError, ValueError):
                 continue
             basis = f"genai-prices {__version__}, {found.provider.id}/{found.model.id}"
@@ -145,5 +149,5 @@ class Pricing:
                 basis += f", list price assumed for {urlsplit(address).hostname or vendor}"
             tiers = (tier for each in vars(found.model_price).values() for tier in getattr(each, "tiers", ()))
             steps = {tier.start for tier in tiers}
-            return _Listed(arguments, basis, steps, found.model.context_window, _RESIDENCY if regional else 1)
+            return _Listed(calculate, basis, steps, found.model.context_window, _RESIDENCY if regional else 1)
         return None

@@ -7,6 +7,7 @@ from dataclasses import MISSING, dataclass, fields, replace
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
+from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import to_jsonable_python
 
 from pytest_auditevals.goldset.manifest import Manifest
@@ -35,7 +36,7 @@ class InvalidOutput(Exception):
         return Reply("invalid", self.cause, self.detail, output)
 
 
-def answer_schema(goldset: Goldset) -> dict[str, Any]:
+def answer_schema(goldset: Goldset) -> JsonSchemaValue:
     """The built-in schema. It is part of a request's hash, so a new field must come only where asked for."""
     text = {"type": "string"}
     texts = {"type": "array", "items": text}

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic.json_schema import JsonSchemaValue
+
 from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.goldset.manifest import STATUSES
 from pytest_auditevals.goldset.model import Goldset, Passage
@@ -72,7 +74,7 @@ that it falls short of.
 """
 
 
-def object_schema(**properties: Any) -> dict[str, Any]:
+def object_schema(**properties: Any) -> JsonSchemaValue:
     return {
         "type": "object",
         "properties": properties,

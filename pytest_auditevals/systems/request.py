@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.json_schema import JsonSchemaValue
 
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.files.hashing import hash_data, sha256
@@ -43,7 +44,7 @@ class Ask:
     question: str
     passages: list[Passage]
     prompt: prompt.Prompt
-    schema: dict[str, Any]  # empty for prose
+    schema: JsonSchemaValue  # empty for prose
     twin: str = ""  # Code is given this id for a plant, which nothing but the edit may give away.
 
     def request(self, repeat: int) -> Request:

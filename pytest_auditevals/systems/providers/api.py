@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import aiohttp
 import httpx2
+from pydantic.json_schema import JsonSchemaValue
 
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.schema.config import SystemConfig, public_address
@@ -61,7 +62,7 @@ class ApiProvider(Provider):
     def client(self) -> Any:
         return open_client(self.sdk, self.client_class, self.config, self._http)
 
-    def connect(self, schema: dict[str, Any]) -> None:
+    def connect(self, schema: JsonSchemaValue) -> None:
         check_params(self.config)
         if schema:
             self.enforced(schema)
@@ -81,7 +82,7 @@ class ApiProvider(Provider):
         limit = output_limit(self.config)
         return limit > _SHORT_REPLY if limit else self.config.at_vendor
 
-    def enforced(self, schema: dict[str, Any]) -> Any:
+    def enforced(self, schema: JsonSchemaValue) -> Any:
         """The schema in the form that this API holds a model to."""
         if id(schema) not in self._schemas:
             try:
@@ -95,7 +96,7 @@ class ApiProvider(Provider):
         return self._schemas[id(schema)][1]
 
     @abstractmethod
-    def convert(self, schema: dict[str, Any]) -> Any: ...
+    def convert(self, schema: JsonSchemaValue) -> Any: ...
 
     @abstractmethod
     def read(self, raw: dict[str, Any]) -> Response: ...

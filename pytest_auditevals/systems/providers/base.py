@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic.json_schema import JsonSchemaValue
+
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.schema.config import SystemConfig
 from pytest_auditevals.schema.events import Reply, Response, Tokens
@@ -89,7 +91,7 @@ class Provider(ABC):
         """The request. `cached` marks prefixes: 0 ends with the instructions, and n with the nth part."""
 
     @abstractmethod
-    def connect(self, schema: dict[str, Any]) -> None:
+    def connect(self, schema: JsonSchemaValue) -> None:
         """Get ready to ask for `schema`, sending nothing. Raises `InputError` if no call could work."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypedDict
 
 import aiohttp
 import httpx2
@@ -20,12 +20,22 @@ from pytest_auditevals.systems.secrets import redact
 _QUIET_SECONDS = 60  # Routers drop a connection that has been silent for a few minutes.
 
 
+class _Settings(TypedDict):
+    """What every one of the SDKs' clients takes."""
+
+    max_retries: int
+    timeout: httpx2.Timeout
+    default_headers: dict[str, str]
+    default_query: dict[str, str]
+    http_client: httpx2.AsyncClient
+
+
 def open_client(sdk: Any, direct: Callable[..., Any], config: SystemConfig, http: httpx2.AsyncClient) -> Any:
     """`direct` is the SDK's client for the vendor's own API. Nothing is sent, and no token is fetched."""
     key = read_key(config.api_key_env, config) if config.api_key_env else None
     try:
         # The dispatcher limits, times and retries the calls, so that every attempt is on record.
-        common = {
+        common: _Settings = {
             "max_retries": 0,
             "timeout": httpx2.Timeout(None, connect=30),
             "default_headers": filled_in(config.headers, config),
@@ -89,7 +99,7 @@ def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
     return made
 
 
-def _bedrock(sdk: Any, config: SystemConfig, key: str | None, common: dict[str, Any]) -> Any:
+def _bedrock(sdk: Any, config: SystemConfig, key: str | None, common: _Settings) -> Any:
     if not find_spec("boto3"):
         raise missing_extra("cloud: bedrock", "bedrock")
     mantle = "//bedrock-mantle." in config.address
@@ -104,7 +114,7 @@ def _bedrock(sdk: Any, config: SystemConfig, key: str | None, common: dict[str, 
         ) from None
 
 
-def _vertex(sdk: Any, config: SystemConfig, key: str | None, common: dict[str, Any]) -> Any:
+def _vertex(sdk: Any, config: SystemConfig, key: str | None, common: _Settings) -> Any:
     if not key and not (find_spec("google") and find_spec("google.auth")):
         raise missing_extra("cloud: vertex", "vertex")
     project = os.environ.get("ANTHROPIC_VERTEX_PROJECT_ID") or os.environ.get("GOOGLE_CLOUD_PROJECT")
@@ -121,23 +131,27 @@ def _vertex(sdk: Any, config: SystemConfig, key: str | None, common: dict[str, A
     )
 
 
-def _foundry(sdk: Any, config: SystemConfig, key: str | None, common: dict[str, Any]) -> Any:
+def _foundry(sdk: Any, config: SystemConfig, key: str | None, common: _Settings) -> Any:
     if not config.address and not os.environ.get("ANTHROPIC_FOUNDRY_RESOURCE"):
         raise InputError("Foundry needs `base_url`, as https://RESOURCE.services.ai.azure.com/anthropic.")
-    if not key and not os.environ.get("ANTHROPIC_FOUNDRY_API_KEY"):
-        common["azure_ad_token_provider"] = _entra_tokens("https://ai.azure.com/.default")
-    return sdk.AsyncAnthropicFoundry(api_key=key, base_url=config.address or None, **common)
+    has_key = key or os.environ.get("ANTHROPIC_FOUNDRY_API_KEY")
+    tokens = None if has_key else _entra_tokens("https://ai.azure.com/.default")
+    return sdk.AsyncAnthropicFoundry(
+        api_key=key, azure_ad_token_provider=tokens, base_url=config.address or None, **common
+    )
 
 
-def _azure(sdk: Any, config: SystemConfig, key: str | None, common: dict[str, Any]) -> Any:
+def _azure(sdk: Any, config: SystemConfig, key: str | None, common: _Settings) -> Any:
     if not (address := config.address.rstrip("/")):
         raise InputError("Azure needs `base_url`, as https://RESOURCE.openai.azure.com.")
-    if not (key or os.environ.get("AZURE_OPENAI_API_KEY") or os.environ.get("AZURE_OPENAI_AD_TOKEN")):
-        common["azure_ad_token_provider"] = _entra_tokens("https://cognitiveservices.azure.com/.default")
+    has_key = key or os.environ.get("AZURE_OPENAI_API_KEY") or os.environ.get("AZURE_OPENAI_AD_TOKEN")
+    tokens = None if has_key else _entra_tokens("https://cognitiveservices.azure.com/.default")
     version = common["default_query"].get("api-version", "v1")
     address += "" if "/openai/" in f"{httpx2.URL(address).path}/" else "/openai"
     address += "/v1" if address.endswith("/openai") and not version[:1].isdigit() else ""
-    return sdk.AsyncAzureOpenAI(api_key=key, base_url=address, api_version=version, **common)
+    return sdk.AsyncAzureOpenAI(
+        api_key=key, azure_ad_token_provider=tokens, base_url=address, api_version=version, **common
+    )
 
 
 def _entra_tokens(scope: str) -> Any:

@@ -8,6 +8,8 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
+from pydantic.json_schema import JsonSchemaValue
+
 from pytest_auditevals.errors import InputError, missing_extra
 from pytest_auditevals.schema.config import public_address
 from pytest_auditevals.schema.events import Response
@@ -47,7 +49,7 @@ class LitellmProvider(ChatProvider):
     def body(self, ask: Ask, cached: Collection[int] = ()) -> dict[str, Any]:
         return super().body(ask)  # Cache marks are one vendor's, and this may be any.
 
-    def connect(self, schema: dict[str, Any]) -> None:
+    def connect(self, schema: JsonSchemaValue) -> None:
         config, litellm = self.config, _litellm()
         check_params(config)
         self._reach: dict[str, Any] = {"api_base": config.base_url} if config.base_url else {}

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any, ClassVar
 
 import anthropic
+from pydantic.json_schema import JsonSchemaValue
 
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.schema.events import Response, Tokens
@@ -34,7 +35,7 @@ class MessagesProvider(ApiProvider):
     batch_limits = 100_000, 256_000_000
     join = staticmethod(join_message)
 
-    def connect(self, schema: dict[str, Any]) -> None:
+    def connect(self, schema: JsonSchemaValue) -> None:
         config = self.config
         older_api = {name.lower().replace("-", "_") for name in (*config.headers, *config.params)}
         removed = sorted(config.params.keys() & _REMOVED)
@@ -45,7 +46,7 @@ class MessagesProvider(ApiProvider):
             )
         super().connect(schema)
 
-    def convert(self, schema: dict[str, Any]) -> Any:
+    def convert(self, schema: JsonSchemaValue) -> Any:
         check_for_anthropic(schema)
         return anthropic.transform_schema(schema)
 

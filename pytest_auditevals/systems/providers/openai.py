@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import openai
 from pydantic import BaseModel
+from pydantic.json_schema import JsonSchemaValue
 
 from pytest_auditevals.schema.events import Response, Tokens
 from pytest_auditevals.schema.outcomes import Cause
@@ -41,14 +42,14 @@ class _OpenAIProvider(ApiProvider):
     def reaches_openai(self) -> bool:
         return True
 
-    def convert(self, schema: dict[str, Any]) -> Any:
+    def convert(self, schema: JsonSchemaValue) -> Any:
         schema = copy.deepcopy(schema)
         if self.reaches_openai:
             fit_to_openai(schema)
 
         class Given(BaseModel):  # The SDK makes a schema strict only by way of a model.
             @classmethod
-            def model_json_schema(cls, *_: Any, **__: Any) -> dict[str, Any]:
+            def model_json_schema(cls, *_: Any, **__: Any) -> JsonSchemaValue:
                 return schema
 
         strict = openai.pydantic_function_tool(Given)["function"]["parameters"]

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from pydantic.json_schema import JsonSchemaValue
+
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.schema.events import Response
 from pytest_auditevals.systems.code import CodeHashes, describe_crash, load_object, start_awaiting
@@ -20,7 +22,7 @@ _THREADS = ThreadPoolExecutor(100_000)
 
 
 class PythonProvider(Provider):
-    def connect(self, schema: dict[str, Any]) -> None:
+    def connect(self, schema: JsonSchemaValue) -> None:
         self._function = load_object(self.config.callable, self.folder)
         if not callable(self._function):
             raise InputError(f"{self.config.callable!r} is not a function. Name one that takes a request.")

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+from pydantic.json_schema import JsonSchemaValue
+
 from pytest_auditevals.schema.events import Response
 from pytest_auditevals.systems.code import CodeHashes
 from pytest_auditevals.systems.providers.base import CallFailed, Outgoing, Provider
@@ -13,7 +15,7 @@ from pytest_auditevals.systems.request import Ask
 class RecordedProvider(Provider):
     _code: dict[str, str] | None = None
 
-    def connect(self, schema: dict[str, Any]) -> None:
+    def connect(self, schema: JsonSchemaValue) -> None:
         self._responses = read_recorded(self.config, self.folder)
 
     def body(self, ask: Ask, cached: Collection[int] = ()) -> dict[str, Any]:

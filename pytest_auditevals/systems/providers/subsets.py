@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
-Schema = dict[str, Any]
+from pydantic.json_schema import JsonSchemaValue
+
 _OPENAI_FORMATS = {"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
 _LOOKS_AROUND = re.compile(r"\(\?<?[=!]")
 
 
-def check_for_anthropic(schema: Schema) -> None:
+def check_for_anthropic(schema: JsonSchemaValue) -> None:
     _check_types(schema)
     _check_no_circle(schema, schema, ())
     objects = [node for _, node in _nodes(schema) if "properties" in node]
@@ -21,7 +21,7 @@ def check_for_anthropic(schema: Schema) -> None:
         raise ValueError(f"{unions} fields may be None or of several types, and it takes 16")
 
 
-def fit_to_openai(schema: Schema) -> None:
+def fit_to_openai(schema: JsonSchemaValue) -> None:
     """In place. A rule that it would refuse is told to the model, and checked here."""
     _check_types(schema)
     if _target(schema, schema).get("type") != "object":
@@ -42,7 +42,7 @@ def fit_to_openai(schema: Schema) -> None:
             node["additionalProperties"] = False
 
 
-def _check_types(schema: Schema) -> None:
+def _check_types(schema: JsonSchemaValue) -> None:
     for name, node in _nodes(schema):
         if node.get("type") == "object" and "properties" not in node:
             raise ValueError(f"{name} is a dict with keys of any name")
@@ -52,7 +52,7 @@ def _check_types(schema: Schema) -> None:
             raise ValueError(f"{name} may hold anything")
 
 
-def _check_no_circle(root: Schema, schema: Schema, inside: tuple[str, ...]) -> None:
+def _check_no_circle(root: JsonSchemaValue, schema: JsonSchemaValue, inside: tuple[str, ...]) -> None:
     for name, node in _nodes({key: value for key, value in schema.items() if key != "$defs"}):
         if reference := node.get("$ref"):
             if reference in inside:
@@ -60,12 +60,12 @@ def _check_no_circle(root: Schema, schema: Schema, inside: tuple[str, ...]) -> N
             _check_no_circle(root, _target(root, node), (*inside, reference))
 
 
-def _target(root: Schema, node: Schema) -> Schema:
-    found: Schema = root.get("$defs", {}).get(node.get("$ref", "").rpartition("/")[2], node)
+def _target(root: JsonSchemaValue, node: JsonSchemaValue) -> JsonSchemaValue:
+    found: JsonSchemaValue = root.get("$defs", {}).get(node.get("$ref", "").rpartition("/")[2], node)
     return found
 
 
-def _nodes(schema: Schema, name: str = "the reply") -> Iterator[tuple[str, Schema]]:
+def _nodes(schema: JsonSchemaValue, name: str = "the reply") -> Iterator[tuple[str, JsonSchemaValue]]:
     """Each schema inside, with the field that it belongs to."""
     yield name, schema
     for key, inner in (*schema.get("properties", {}).items(), *schema.get("$defs", {}).items()):
