@@ -3,6 +3,9 @@
 import difflib
 import re
 from collections.abc import Iterable
+from typing import TypeVar
+
+_T = TypeVar("_T")
 
 
 class InputError(Exception):
@@ -42,6 +45,15 @@ def suggest(value: str, valid: Iterable[str]) -> str:
     if close := nearest(value, choices):
         return f"Did you mean {close!r}?"
     return f"Use one of: {some(choices, 12)}." if choices else "None is defined."
+
+
+def only(among: list[_T], lacking: str, **names: str | None) -> list[_T]:
+    """Those that --goldset and --system choose, by attribute. `lacking` opens a refusal: "no run has the"."""
+    for key, name in names.items():
+        if name and name not in (known := {getattr(each, key) for each in among}):
+            raise InputError(f"{lacking} {key} {name!r}. {suggest(name, known)}")
+        among = [each for each in among if not name or getattr(each, key) == name]
+    return among
 
 
 def some(names: Iterable[str], most: int = 5) -> str:

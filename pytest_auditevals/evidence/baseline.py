@@ -1,15 +1,12 @@
 """--audit-baseline: which earlier result each of a run's is held against. Checked before any call."""
 
-from collections.abc import Iterator
-
 from pytest_auditevals.errors import InputError, refuse, some
-from pytest_auditevals.evidence.pairing import relabelled_fields
+from pytest_auditevals.evidence.pairing import relabelled
 from pytest_auditevals.gate.opening import OpenedRun
 from pytest_auditevals.gate.reconcile import Result
 from pytest_auditevals.gate.regression import misses_by_repeat
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.schema.header import ResultPlan
-from pytest_auditevals.schema.outcomes import Verdict
 from pytest_auditevals.schema.reasons import Why
 from pytest_auditevals.schema.regression import Baseline
 from pytest_auditevals.scoring.marking import RULES_VERSION
@@ -22,19 +19,18 @@ def set_baselines(
 ) -> None:
     """`goldsets` are today's, by name. `elsewhere` are the names of those that only other shards have."""
     run = opened.summary.run
-    opened.refuse_if_stopped("a baseline")
-    if opened.summary.verdict is Verdict.INCOMPLETE:
-        raise InputError(
-            f"the baseline {run} is incomplete, and errors count as misses, which would hide a regression. "
-            "Finish it with --audit-resume."
-        )
+    opened.refuse_if_unfinished("a baseline")
     if opened.run.header.rules != RULES_VERSION:
         raise InputError(f"the baseline {run} was scored by other rules of matching. {_REPLAY}")
     problems: list[str] = []
     for plan in plans:
         earlier, goldset = _counterpart(plan, opened), goldsets[plan.goldset]
         if earlier and earlier.by_case.keys() & goldset.by_id:
-            problems += [f"the baseline {run} has {each}. {_REPLAY}" for each in _changes(earlier, goldset)]
+            if changed := relabelled(earlier, goldset.by_id):
+                problems.append(
+                    f"the baseline {run} has other labels or text for cases of {goldset.name}: "
+                    f"{some(map(str, changed))}. {_REPLAY}"
+                )
             assertions = opened.summary.of(earlier.plan).assertions
             plan.baseline = Baseline(run, earlier.plan.system, assertions, misses_by_repeat(earlier))
         else:
@@ -47,7 +43,7 @@ def set_baselines(
     if plans and not any(plan.baseline for plan in plans):
         had = some(result.plan.title for result in opened.results) or "no goldset"
         problems.append(f"the baseline {run} tested {had}, and has no case of this run. Name another run.")
-    refuse([*dict.fromkeys(problems)])
+    refuse(problems)
 
 
 def _counterpart(plan: ResultPlan, opened: OpenedRun) -> Result | None:
@@ -55,13 +51,3 @@ def _counterpart(plan: ResultPlan, opened: OpenedRun) -> Result | None:
     results = [result for result in opened.results if result.plan.goldset == plan.goldset]
     namesakes = [result for result in results if result.plan.system == plan.system]
     return next(iter(namesakes or (results if len(results) == 1 else [])), None)
-
-
-def _changes(earlier: Result, goldset: Goldset) -> Iterator[str]:
-    changed = [
-        f"{case.id} ({', '.join(fields)})"
-        for case in goldset.cases
-        if case.id in earlier.by_case and (fields := relabelled_fields(earlier.goldset.by_id[case.id], case))
-    ]
-    if changed:
-        yield f"other labels or text for cases of {goldset.name}: {some(changed)}"

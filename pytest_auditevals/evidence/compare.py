@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import fsum
 
-from pytest_auditevals.errors import InputError, refuse, some, suggest
+from pytest_auditevals.errors import InputError, some, suggest
 from pytest_auditevals.evidence import pairing, ranking
 from pytest_auditevals.evidence.flips import flips_of
 from pytest_auditevals.evidence.instructions import instructions_of, prompt_diff
@@ -24,7 +24,6 @@ from pytest_auditevals.schema.comparison import (
     DropGate,
     SideRate,
 )
-from pytest_auditevals.schema.outcomes import Verdict
 from pytest_auditevals.scoring.metrics import metric_of
 from pytest_auditevals.stats.paired import LEVEL, TIE, holm, paired_difference
 from pytest_auditevals.wording import points
@@ -44,15 +43,7 @@ def compare(
 ) -> Compared:
     """The systems of one run, or those of two, in pairs. Three or more systems or runs are ranked."""
     for run in runs:
-        run.refuse_if_stopped("a comparison")
-    refuse(
-        [
-            f"the run {run.summary.run} is incomplete, and errors count as misses, which could hide a "
-            "regression or feign a gain. Finish it with --audit-resume."
-            for run in runs
-            if run.summary.verdict is Verdict.INCOMPLETE
-        ]
-    )
+        run.refuse_if_unfinished("a comparison")
     where, by_run = where or {}, [pairing.sides(run, goldset) for run in runs]
     firsts, seconds, pairs = by_run[0], list[Side](), list[tuple[Side, Side]]()
     if len(runs) > 2:
@@ -67,7 +58,7 @@ def compare(
             pairs = pairing.pair_in_one_run(firsts, baseline, system, ranked)
         else:
             seconds = pairing.of_system(by_run[1], system)
-            in_both = system in {side.result.plan.system for side in firsts}
+            in_both = system in {side.system for side in firsts}
             firsts = pairing.of_system(firsts, baseline or (system if in_both else None))
             pairs = pairing.pair_across_runs(firsts, seconds, not baseline, ranked)
     left = [side for side in (*firsts, *seconds) if not any(side in pair for pair in pairs)]
@@ -86,9 +77,7 @@ def compare(
         gate = DropGate(max_drop, not reasons, reasons)
     summaries = [run.summary for run in runs]
     unpaired = [
-        f"{side.entry.title} of {side.opened.summary.run}"
-        for side in left
-        if side.entry.goldset not in fields
+        f"{side.entry.title} of {side.opened.summary.run}" for side in left if side.goldset not in fields
     ]
     unpaired += [f"{e.title} of {s.run} (scores have no cases to pair)" for s in summaries for e in s.scores]
     repeated = ("metric", "difference", "interval", "p_value", "flips") if len(comparisons) == 1 else ()
@@ -118,7 +107,7 @@ def _sliced(sides: Sequence[Side], where: Where) -> list[Side]:
     ids = {id for side in sides for id in side.selected(where)}
     if not all(ids & side.result.by_case.keys() for side in sides) and where:
         raise InputError(
-            f"{sides[0].entry.goldset}: there are no observations with {describe(where)}. Check --where."
+            f"{sides[0].goldset}: there are no observations with {describe(where)}. Check --where."
         )
     return [side.narrowed(ids) for side in sides]
 
@@ -136,9 +125,9 @@ def _title(first: Side, second: Side) -> str:
     def name(side: Side) -> str:
         summary = side.opened.summary
         run = f" in {summary.run}" + (f" ({summary.note})" if summary.note else "")
-        return side.entry.system + ("" if first.opened is second.opened else run)
+        return side.system + ("" if first.opened is second.opened else run)
 
-    return f"{second.entry.goldset}: {name(second)} against {name(first)}"
+    return f"{second.goldset}: {name(second)} against {name(first)}"
 
 
 def _differences(first: Side, second: Side, metric: str | None, where: Where) -> list[Difference]:
@@ -170,7 +159,7 @@ def _comparison(first: Side, second: Side, rows: list[Difference], where: Where)
     return Comparison(
         **vars(rows[0]),
         title=_title(first, second),
-        goldset=second.entry.goldset,
+        goldset=second.goldset,
         first=first.about(),
         second=second.about(),
         metrics=rows,
@@ -231,8 +220,6 @@ def _in_common(first: dict[str, float], second: dict[str, float]) -> tuple[list[
 
 def _notes(first: Side, second: Side) -> list[str]:
     notes = []
-    if first.entry.assertions != second.entry.assertions:
-        notes.append("The tests' assertions differ, so a pass does not mean the same in both.")
     if first.result.plan.repeats != second.result.plan.repeats:
         notes.append("The repeats differ, and with more of them a case is less likely to pass every one.")
     if first.result.plan == second.result.plan and first.opened.summary.run == second.opened.summary.run:
@@ -243,13 +230,15 @@ def _notes(first: Side, second: Side) -> list[str]:
 def _standing(sides: list[Side]) -> list[str]:
     """What weakens any of them as evidence. What several have in common is said once."""
     notes, cautioned = [], dict[str, dict[str, None]]()
+    if len({tuple(side.entry.assertions) for side in sides}) > 1:
+        notes.append("The tests' assertions differ, so a pass does not mean the same for each.")
     for side in sides:
         summary = side.opened.summary
         notes += [f"{summary.run} is a replay of {summary.replay_of}."] if summary.replay_of else []
         notes += [f"{summary.run} took answers from {summary.reuse.run}."] if summary.reuse else []
         notes += [f"{summary.run} is partial: {reason}." for reason in summary.reasons]
         for caution in side.entry.provenance.cautions:
-            cautioned.setdefault(str(caution), {})[side.entry.system] = None
+            cautioned.setdefault(str(caution), {})[side.system] = None
     return [*dict.fromkeys(notes), *(f"{some(systems, 12)}: {each}" for each, systems in cautioned.items())]
 
 

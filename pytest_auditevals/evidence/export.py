@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_auditevals.errors import InputError, some
-from pytest_auditevals.evidence.pairing import Side, of_system, sides
+from pytest_auditevals.evidence.instructions import instructions_of
+from pytest_auditevals.evidence.pairing import Side, of_system, sides, systems_of
 from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.gate.opening import OpenedRun
 from pytest_auditevals.record.seal import seal_hash
@@ -14,7 +15,6 @@ from pytest_auditevals.schema.codec import to_data
 from pytest_auditevals.schema.outcomes import Verdict, worst
 from pytest_auditevals.systems.catalogue import EXPORT_FORMAT
 from pytest_auditevals.systems.output import answer_schema
-from pytest_auditevals.systems.prompt import instructions
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,12 @@ def export(opened: OpenedRun, system: str | None, goldset: str | None) -> Export
     """`goldset` chooses whose request is exported. The evidence is all that the run has on the system."""
     opened.refuse_if_stopped("an export")
     chosen = of_system(sides(opened, goldset), system)
-    name, *others = dict.fromkeys(side.result.plan.system for side in chosen)
-    if others:
-        raise InputError(
-            f"the run has several systems ({some([name, *others], 12)}). Name one with --system."
-        )
+    name = chosen[0].system
+    if any(side.system != name for side in chosen):
+        raise InputError(f"the run has several systems ({systems_of(chosen)}). Name one with --system.")
     evaluated, *rest = (_evaluated(side) for side in chosen)
     if any(each != evaluated for each in rest):
-        names = some(side.result.plan.goldset for side in chosen)
+        names = some(side.goldset for side in chosen)
         raise InputError(f"{name} was sent different requests on {names}. Name one with --goldset.")
     tested, summary = of_system(sides(opened), name), opened.summary
     models = sorted({model for side in tested for model in side.entry.usage.models})
@@ -89,8 +87,7 @@ def _evaluated(side: Side) -> _Evaluated:
     schema = next(_under("schema", request), None if config.output_schema else answer_schema(goldset))
     prompt = None
     if digest := sent.parts.get("prompt"):
-        texts = (*_texts(sent.body), instructions(config, goldset))
-        if (text := next((each for each in texts if sha256(each) == digest), None)) is None:
+        if sha256(text := instructions_of(run, side.result)) != digest:
             raise InputError(f"the prompt of {plan.system} is not whole on record. Run it again.")
         prompt = {"version": side.entry.provenance.prompt, "sha256": digest}
         settings["prompt_text"] = text
@@ -111,14 +108,6 @@ def _under(key: str, value: Any) -> Iterator[Any]:
         yield from [each] if name == key else _under(key, each)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
-
-
 def _cautions(tested: list[Side], verdict: Verdict, models: list[str]) -> Iterator[str]:
     summary, model = tested[0].opened.summary, tested[0].entry.provenance.model
     if verdict is not Verdict.PASS:
@@ -136,7 +125,7 @@ def _cautions(tested: list[Side], verdict: Verdict, models: list[str]) -> Iterat
     for side in tested:
         about = side.entry.provenance
         if about.goldset_status == "fixture":  # An `unsigned` one has its caution already.
-            yield f"Nobody has signed off the labels of {side.entry.goldset}, on which the verdict rests."
+            yield f"Nobody has signed off the labels of {side.goldset}, on which the verdict rests."
         yield from map(str, about.cautions)
 
 

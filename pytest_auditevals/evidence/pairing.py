@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pytest_auditevals.errors import InputError, some, suggest
+from pytest_auditevals.errors import InputError, only, some
 from pytest_auditevals.gate import breakdowns
 from pytest_auditevals.gate.opening import OpenedRun
 from pytest_auditevals.gate.reconcile import Result
-from pytest_auditevals.gate.usage import Meter
+from pytest_auditevals.gate.usage import usage_of
 from pytest_auditevals.goldset.filters import Filter, Where
 from pytest_auditevals.goldset.model import Case
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.schema.comparison import ChangedSetting, PairedCases, Relabelled, SideSummary
 from pytest_auditevals.schema.outcomes import Outcome
 from pytest_auditevals.schema.summary import GoldsetSummary
@@ -34,6 +35,14 @@ class Side:
     opened: OpenedRun
     result: Result
     entry: GoldsetSummary
+
+    @property
+    def goldset(self) -> str:
+        return self.entry.goldset
+
+    @property
+    def system(self) -> str:
+        return self.entry.system
 
     @cached_property
     def settings(self) -> dict[str, object]:
@@ -76,11 +85,9 @@ class Side:
         if case_ids >= self.result.by_case.keys():
             return self
         result = replace(self.result, trials=[t for t in self.result.trials if t.case.id in case_ids])
-        meter, own = Meter(), (self.entry.goldset, self.entry.system)
-        for attempt in self.opened.run.attempts():
-            if attempt.trial[:2] == own and attempt.trial.case_id in case_ids:
-                meter.add(attempt)
-        return Side(self.opened, result, replace(self.entry, usage=meter.usage()))
+        own = {(self.goldset, self.system, id) for id in case_ids}
+        usage = usage_of(each for each in self.opened.run.attempts() if each.trial[:3] in own)
+        return Side(self.opened, result, replace(self.entry, usage=usage))
 
     def about(self) -> SideSummary:
         entry, planned, statuses = self.entry, len(self.result.trials), breakdowns.statuses(self.result)
@@ -110,48 +117,32 @@ def _flattened(data: dict[str, object], prefix: str = "") -> Iterator[tuple[str,
 
 
 def sides(opened: OpenedRun, goldset: str | None = None) -> list[Side]:
-    names = {result.plan.goldset for result in opened.results}
-    if not names:
+    if not opened.results:
         raise InputError(f"the run {opened.summary.run} tested no goldset. Name another run.")
-    if goldset and goldset not in names:
-        raise InputError(
-            f"the run {opened.summary.run} has no goldset {goldset!r}. {suggest(goldset, names)}"
-        )
-    return [
-        Side(opened, result, opened.summary.of(result.plan))
-        for result in opened.results
-        if goldset in (None, result.plan.goldset)
-    ]
+    every = [Side(opened, result, opened.summary.of(result.plan)) for result in opened.results]
+    return only(every, f"the run {opened.summary.run} has no", goldset=goldset)
 
 
 def of_system(among: list[Side], system: str | None) -> list[Side]:
-    found = [side for side in among if system in (None, side.result.plan.system)]
-    if not found:
-        run, names = among[0].opened.summary.run, {side.result.plan.system for side in among}
-        raise InputError(f"the run {run} has no system {system!r}. {suggest(str(system), names)}")
-    return found
+    return only(among, f"the run {among[0].opened.summary.run} has no", system=system)
+
+
+def by_goldset(among: list[Side]) -> dict[str, list[Side]]:
+    return grouped(among, lambda side: side.goldset)
 
 
 def pair_in_one_run(
     among: list[Side], baseline: str | None, system: str | None, ranked: Collection[str]
 ) -> list[tuple[Side, Side]]:
     """A goldset that is `ranked` needs no pair."""
-    firsts, seconds, pairs = of_system(among, baseline), of_system(among, system), []
-    for name in dict.fromkeys(side.result.plan.goldset for side in firsts):
-        candidates = [side for side in firsts if side.result.plan.goldset == name]
-        if system:
-            candidates = [side for side in candidates if side.result.plan.system != system]
-        if len(candidates) > (1 if system else 2):
-            if name in ranked:
-                continue
-            names = some((side.result.plan.system for side in candidates), 12)
-            raise InputError(f"{name} has several systems ({names}). Name one with --baseline.")
-        pairs += [
-            (first, second)
-            for first in candidates[:1]
-            for second in seconds
-            if second.result.plan.goldset == name and second is not first
-        ]
+    firsts, seconds = by_goldset(of_system(among, baseline)), by_goldset(of_system(among, system))
+    pairs = []
+    for name, own in firsts.items():
+        before, after = [side for side in own if side.system != system], seconds.get(name, [])
+        if len(before) <= (1 if system else 2):
+            pairs += [(first, second) for first in before[:1] for second in after if second is not first]
+        elif name not in ranked:
+            raise InputError(f"{name} has several systems ({systems_of(before)}). Name one with --baseline.")
     if not (pairs or ranked):
         raise InputError("no goldset has two systems to compare in this run. Name a second run.")
     return pairs
@@ -161,22 +152,19 @@ def pair_across_runs(
     firsts: list[Side], seconds: list[Side], by_name: bool, ranked: Collection[str]
 ) -> list[tuple[Side, Side]]:
     """`by_name`: a system that is in both runs meets itself. Else all meet the first run's only one."""
-    pairs = []
-    names = [{side.result.plan.goldset for side in each} for each in (firsts, seconds)]
-    for name in sorted(names[0]):
-        before = [side for side in firsts if side.result.plan.goldset == name]
-        after = [side for side in seconds if side.result.plan.goldset == name]
-        if len(names[0]) == len(names[1]) == 1:  # A goldset's next version may have a new name.
-            after = seconds
-        same = [(a, b) for a in before for b in after if a.result.plan.system == b.result.plan.system]
+    pairs, then, now = [], by_goldset(firsts), by_goldset(seconds)
+    for name, before in sorted(then.items()):
+        # A goldset's next version may have a new name.
+        after = seconds if len(then) == len(now) == 1 else now.get(name, [])
+        same = [(first, second) for first in before for second in after if first.system == second.system]
         if by_name and same:
             pairs += same
         elif len(before) == 1:
             pairs += [(before[0], side) for side in after]
         elif after and name not in ranked:
-            listed = some((side.result.plan.system for side in before), 12)
             raise InputError(
-                f"the first run has several systems on {name} ({listed}). Name one with --baseline."
+                f"the first run has several systems on {name} ({systems_of(before)}). Name one with "
+                "--baseline."
             )
     if not (pairs or ranked):
         listed = " against ".join(some(side.entry.title for side in each) for each in (firsts, seconds))
@@ -184,21 +172,30 @@ def pair_across_runs(
     return pairs
 
 
+def systems_of(among: list[Side]) -> str:
+    return some(dict.fromkeys(side.system for side in among), 12)
+
+
 def match_cases(first: Result, second: Result) -> tuple[list[str], PairedCases]:
     """The cases that ask and expect the same in both, and the rest, listed apart."""
-    changed = {
-        id: relabelled_fields(first.goldset.by_id[id], second.goldset.by_id[id])
-        for id in first.by_case
-        if id in second.by_case
-    }
-    paired = [id for id, fields in changed.items() if not fields]
-    added = [id for id in second.by_case if id not in changed]
-    removed = [id for id in first.by_case if id not in changed]
-    relabelled = [Relabelled(id, fields) for id, fields in changed.items() if fields]
-    return paired, PairedCases(len(paired), added, removed, relabelled)
+    changed = relabelled(first, {id: second.goldset.by_id[id] for id in second.by_case})
+    same = second.by_case.keys() - {each.case_id for each in changed}
+    paired = [id for id in first.by_case if id in same]
+    added = [id for id in second.by_case if id not in first.by_case]
+    removed = [id for id in first.by_case if id not in second.by_case]
+    return paired, PairedCases(len(paired), added, removed, changed)
 
 
-def relabelled_fields(first: Case, second: Case) -> list[str]:
+def relabelled(earlier: Result, now: dict[str, Case]) -> list[Relabelled]:
+    """The cases that ran, and that `now` has with another text or other labels."""
+    return [
+        Relabelled(id, fields)
+        for id in earlier.by_case
+        if id in now and (fields := _changed_fields(earlier.goldset.by_id[id], now[id]))
+    ]
+
+
+def _changed_fields(first: Case, second: Case) -> list[str]:
     changed = ["text"] if first.text.rstrip() != second.text.rstrip() else []
     changed += [name for name in _SCORED if getattr(first, name) != getattr(second, name)]
     before, after = ([replace(f, labelled_by="", tags={}) for f in case.findings] for case in (first, second))

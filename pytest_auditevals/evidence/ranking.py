@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from math import fsum
 
 from pytest_auditevals.errors import InputError, some, suggest
-from pytest_auditevals.evidence.pairing import Side, match_cases
+from pytest_auditevals.evidence.pairing import Side, by_goldset, match_cases
 from pytest_auditevals.gate.measurements import Slice, Tallies
 from pytest_auditevals.goldset.filters import Where
 from pytest_auditevals.reviews.suspects import FEWEST
@@ -21,13 +21,10 @@ from pytest_auditevals.wording import count
 
 def fields(sides: list[Side]) -> dict[str, list[Side]]:
     """By goldset, its results, where they are of three or more systems or runs."""
-    by_goldset: dict[str, list[Side]] = {}
-    for side in sides:
-        by_goldset.setdefault(side.entry.goldset, []).append(side)
     return {
         name: own
-        for name, own in by_goldset.items()
-        if max(len({s.entry.system for s in own}), len({s.opened.summary.run for s in own})) >= FEWEST
+        for name, own in by_goldset(sides).items()
+        if max(len({s.system for s in own}), len({s.opened.summary.run for s in own})) >= FEWEST
     }
 
 
@@ -50,7 +47,7 @@ def rank(field: list[Side], metric: str | None, where: Where) -> list[Ranked]:
     groups = [rate.by_group() for rate in rates]
     if not (shared := sorted(set(groups[0]).intersection(*groups))):
         raise InputError(
-            f"{field[0].entry.goldset}: the systems have no observations of {metric!r} in common. "
+            f"{field[0].goldset}: the systems have no observations of {metric!r} in common. "
             + suggest(metric, set(field[0].result.metrics) - {metric})
         )
     scores = [[own[group] for group in shared] for own in groups]
@@ -107,7 +104,5 @@ def limits(field: list[Side], ids: list[str], rows: list[Ranked]) -> Iterator[st
             "A system can be behind although its interval overlaps the best's: the intervals are for new "
             "documents, and the test pairs the systems on the same ones."
         )
-    if len({tuple(side.entry.assertions) for side in field}) > 1:
-        yield "The tests' assertions differ, so a pass does not mean the same for all."
     if len({side.result.bars.model_dump_json(include={"bars"}) for side in field}) > 1:
         yield "The bars differ, so they are not the same to meet."

@@ -33,6 +33,15 @@ class OpenedRun(NamedTuple):
                 "--audit-stop-early."
             )
 
+    def refuse_if_unfinished(self, use: str) -> None:
+        """For a use that holds its rates against others."""
+        self.refuse_if_stopped(use)
+        if self.summary.verdict is Verdict.INCOMPLETE:
+            raise InputError(
+                f"the run {self.summary.run} is incomplete, and errors count as misses, which in {use} could "
+                "hide a regression or feign a gain or a flake. Finish it with --audit-resume."
+            )
+
 
 def open_run(name: str | Path) -> OpenedRun:
     run = find_run(name)

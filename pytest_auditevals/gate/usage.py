@@ -1,10 +1,18 @@
 """What a result's calls took: tokens, money and time."""
 
 from collections import Counter
+from collections.abc import Iterable
 from math import ceil, fsum
 
 from pytest_auditevals.schema.events import Attempt, Failed
 from pytest_auditevals.schema.summary import Latency, Usage
+
+
+def usage_of(attempts: Iterable[Attempt]) -> Usage:
+    meter = Meter()
+    for attempt in attempts:
+        meter.add(attempt)
+    return meter.usage()
 
 
 class Meter:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from pytest_auditevals.errors import InputError
-from pytest_auditevals.schema.outcomes import Verdict
-from pytest_auditevals.schema.summary import Summary
+from pytest_auditevals.gate.opening import OpenedRun
 
 
 @dataclass(frozen=True)
@@ -24,14 +23,10 @@ class Flake:
         return f"{self.case_id}{finding} ({self.result}), missed in {self.misses} of {self.total}"
 
 
-def flakes(summary: Summary) -> tuple[Flake, Flake]:
+def flakes(pilot: OpenedRun) -> tuple[Flake, Flake]:
     """Of the findings that come and go, the most and the least often missed. With none, of such cases."""
-    if summary.verdict is Verdict.INCOMPLETE:
-        raise InputError(
-            f"the run {summary.run} is incomplete, and its errors would count as misses. Finish it with "
-            "--audit-resume."
-        )
-    results = summary.goldsets
+    pilot.refuse_if_unfinished("a pilot")
+    run, results = pilot.summary.run, pilot.summary.goldsets
     found = [
         Flake(result.title, each.case_id, each.description, each.total - each.found, each.total)
         for result in results
@@ -45,7 +40,7 @@ def flakes(summary: Summary) -> tuple[Flake, Flake]:
     ]
     if not found:
         raise InputError(
-            f"nothing came and went between repeats in the run {summary.run}, so it shows no miss rate. "
+            f"nothing came and went between repeats in the run {run}, so it shows no miss rate. "
             "Run a pilot with more --repeats, or give the --miss-rate that you would not want to overlook."
         )
     return max(found, key=lambda each: each.rate), min(found, key=lambda each: each.rate)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from pytest_auditevals.errors import InputError, suggest
+from pytest_auditevals.errors import InputError, only, suggest
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.schema.header import Items
@@ -15,11 +15,8 @@ class OneCase(Run):
 
     def __init__(self, run: Run, case_id: str, system: str | None, goldset: str | None) -> None:
         super().__init__(run.folder)
-        self._case_id, plans, id = case_id, run.header.results, run.header.id
-        for key, name in (("goldset", goldset), ("system", system)):
-            if name and name not in (names := {getattr(plan, key) for plan in plans}):
-                raise InputError(f"the run {id} has no {key} {name!r}. {suggest(name, names)}")
-            plans = [plan for plan in plans if name in (None, getattr(plan, key))]
+        self._case_id, id = case_id, run.header.id
+        plans = only(run.header.results, f"the run {id} has no", goldset=goldset, system=system)
         own = [
             p.model_copy(update={"items": self._own(p.items), "skipped": self._own(p.skipped)}) for p in plans
         ]

@@ -118,7 +118,7 @@ def changed_cases(comparison: Comparison) -> dict[str, list[str]]:
         for change in ("lost", "gained")
     }
     lists |= {"not paired, added": cases.added, "not paired, removed": cases.removed}
-    lists["not paired, relabelled"] = [f"{c.case_id} ({', '.join(c.changed)})" for c in cases.relabelled]
+    lists["not paired, relabelled"] = [*map(str, cases.relabelled)]
     return {name: listed for name, listed in lists.items() if listed}
 
 

@@ -86,6 +86,9 @@ class Relabelled:
     case_id: str
     changed: list[str]
 
+    def __str__(self) -> str:
+        return f"{self.case_id} ({', '.join(self.changed)})"
+
 
 @dataclass(frozen=True)
 class PairedCases:

@@ -58,9 +58,7 @@ def plan_repeats(
         from pytest_auditevals.gate.opening import open_run
         from pytest_auditevals.preflight.pilot import flakes
 
-        opened = open_run(str(pilot))
-        opened.refuse_if_stopped("a pilot")
-        flakiest, rarest = flakes(opened.summary)
+        flakiest, rarest = flakes(open_run(str(pilot)))
         miss_rate, most = flakiest.rate, repeats_needed(rarest.rate, confidence)
         figures = {"pilot": asdict(flakiest), "rarest": asdict(rarest) | {"repeats": most}}
         lines = [f"The pilot's flakiest: {flakiest}."]

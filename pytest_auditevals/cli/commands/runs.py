@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pytest_auditevals.cli.output import JsonFlag, print_json, say
-from pytest_auditevals.errors import InputError, suggest
+from pytest_auditevals.errors import InputError, only
 from pytest_auditevals.wording import columns, dollars, percent, points
 
 if TYPE_CHECKING:
@@ -37,10 +37,7 @@ def runs(
             briefs += read_briefs(Run(folder))
         except (InputError, OSError, ValueError, LookupError, TypeError):
             unreadable.append(shown(folder))
-    for key, name in (("goldset", goldset), ("system", system)):
-        if name and name not in (names := {getattr(each, key) for each in briefs}):
-            raise InputError(f"no run has the {key} {name!r}. {suggest(name, names)}")
-        briefs = [each for each in briefs if name in (None, getattr(each, key))]
+    briefs = only(briefs, "no run has the", goldset=goldset, system=system)
     listed = set([*dict.fromkeys(each.run for each in briefs)][-(last or 0) :])
     if as_json:
         print_json({"runs": [each for each in briefs if each.run in listed], "unreadable": unreadable})
