@@ -37,7 +37,7 @@ Spans = tuple[Span, ...]
 
 def find_quote(quote: str, text: str) -> Spans:
     """Where it first stands, with a span for each piece between `...`. Empty if it is not in the text."""
-    return next(occurrences(quote, text), ())
+    return next(iter(occurrences(quote, text)), ())
 
 
 def places(quote: str) -> list[str]:
@@ -51,7 +51,12 @@ def label_spans(quote: str, text: str) -> Spans:
     return tuple(span for place in places(quote) for spans in occurrences(place, text) for span in spans)
 
 
-def occurrences(quote: str, text: str) -> Iterator[Spans]:
+@lru_cache(maxsize=4096)
+def occurrences(quote: str, text: str) -> tuple[Spans, ...]:
+    return tuple(_occurrences(quote, text))
+
+
+def _occurrences(quote: str, text: str) -> Iterator[Spans]:
     if not (pieces := [piece for piece in map(letters, _LEFT_OUT.split(quote)) if piece]):
         return
     document = _indexed(text)
@@ -80,7 +85,14 @@ def tokens(text: str) -> list[str]:
 
 def letters(text: str) -> str:
     """The form in which two passages are the same."""
-    return "".join(tokens(text))
+    if "<" in text or ">" in text:  # Whether these count depends on what is beside them.
+        return "".join(tokens(text))
+    return "".join(map(_word_letters, text.split()))
+
+
+@lru_cache(maxsize=65536)
+def _word_letters(word: str) -> str:
+    return "".join(tokens(word))
 
 
 @lru_cache(maxsize=65536)

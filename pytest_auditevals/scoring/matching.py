@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from pytest_auditevals.goldset.model import Case, Finding, Goldset
-from pytest_auditevals.goldset.quotes import letters
 from pytest_auditevals.schema.answer import Answer
 from pytest_auditevals.schema.marks import Closest
 from pytest_auditevals.schema.reasons import Reason, Why
@@ -19,13 +18,6 @@ from pytest_auditevals.scoring.words import as_item, is_copied, likeness, says, 
 Rule = tuple[str, Any]  # a field of `Finding`, and the part of it that one rule is
 _FEW = 8  # So many issues are read faster than they are indexed.
 _MOST_COMPARED = 200  # issues, in the search for the closest
-
-_letters = lru_cache(maxsize=256)(letters)
-
-
-@lru_cache(maxsize=16)
-def _request(*parts: str) -> str:
-    return "\0".join(map(_letters, parts))
 
 
 class Issues:
@@ -84,7 +76,7 @@ class Issues:
             return Why.DENIED(issue=index + 1)
         if not finding.by_citation and is_copied(
             self.answer.issues[index].text,
-            _request(self._case.text, self._case.question, self._goldset.passages_text(self._case)),
+            (self._case.question, self._case.text, self._goldset.passages_text(self._case)),
         ):
             return Why.COPIED(issue=index + 1)
         return None

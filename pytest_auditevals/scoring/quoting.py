@@ -1,7 +1,6 @@
 """The rule `quote`: whether an issue points at the place in the document where a finding is."""
 
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
 from pytest_auditevals.goldset.quotes import Span, Spans, label_spans, occurrences
@@ -17,11 +16,10 @@ _BREAK = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*#|•]|\(?\w{1,3}[.)]\s|\d+\.\d))") 
 
 def misquoted(issue: Issue, wanted: str, text: str) -> Why | None:
     """How the issue fails the rule, if it does. One with no quote may have it in quotation marks."""
-    quotes = [issue.quote] if issue.quote.strip() else _in_quotation_marks(issue.text)
-    faults = [_fault(quote, wanted, text) for quote in quotes]
-    if None in faults:
-        return None
-    return faults[0] if issue.quote.strip() else Why.QUOTE_ELSEWHERE if faults else Why.NO_QUOTE
+    if issue.quote.strip():
+        return _fault(issue.quote, wanted, text)
+    faults = [_fault(quote, wanted, text) for quote in _in_quotation_marks(issue.text)]
+    return None if None in faults else Why.QUOTE_ELSEWHERE if faults else Why.NO_QUOTE
 
 
 def quoted_passages(prose: str) -> list[str]:
@@ -42,7 +40,7 @@ def without_quote(said: str, wanted: str, text: str) -> str:
 
 @lru_cache(maxsize=16384)
 def _fault(quote: str, wanted: str, text: str) -> Why | None:
-    found, fault = [*occurrences(quote, text)], Why.QUOTE_ELSEWHERE
+    found, fault = occurrences(quote, text), Why.QUOTE_ELSEWHERE
     if not found:
         return Why.QUOTE_INVENTED
     places = label_spans(wanted, text)
@@ -53,7 +51,8 @@ def _fault(quote: str, wanted: str, text: str) -> Why | None:
             enough = min(_TELLING, (place.end - place.start) / 2, length / 2 if len(found) == 1 else _TELLING)
             if shared(spans, (place,)) >= enough:
                 whole = length > 0.8 * len(text.strip())
-                if 2 * shared(spans, places if whole else (*_paragraphs(places, text),)) >= length:
+                around = places if whole else tuple(_paragraph(each, text) for each in places)
+                if 2 * shared(spans, around) >= length:
                     return None
                 fault = Why.QUOTE_TOO_WIDE
     return fault
@@ -73,10 +72,10 @@ def shared(spans: Spans, others: Spans) -> int:
     return total
 
 
-def _paragraphs(places: Spans, text: str) -> Iterator[Span]:
+def _paragraph(place: Span, text: str) -> Span:
     """A label may give a few words where a model quotes their clause."""
-    for start, end in places:
-        first = max(0, start - _AROUND)
-        breaks = [each.end() for each in _BREAK.finditer(text, first, start + 10) if each.end() <= start]
-        after = _BREAK.search(text, end, end + _AROUND)
-        yield Span(max(breaks, default=first), after.start() if after else end + _AROUND)
+    start, end = place
+    first = max(0, start - _AROUND)
+    breaks = [each.end() for each in _BREAK.finditer(text, first, start + 10) if each.end() <= start]
+    after = _BREAK.search(text, end, end + _AROUND)
+    return Span(max(breaks, default=first), after.start() if after else end + _AROUND)

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from itertools import islice, repeat
 
 from Stemmer import Stemmer
 
 from pytest_auditevals.goldset.manifest import fold
-from pytest_auditevals.goldset.quotes import ACCENTS, UNSPACED, tokens
+from pytest_auditevals.goldset.quotes import ACCENTS, UNSPACED, letters, tokens
 
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 _PLAIN_MARKS = str.maketrans("‘’“”‐‒–—−", "''\"\"-----", _INVISIBLE)
@@ -38,17 +39,28 @@ def as_item(text: str) -> str:
 
 @cache
 def _stemmer(language: str) -> Callable[[str], str]:
+    """For what stands between two spaces. Texts seldom come again, and their words do."""
     stem = str if language == "none" else Stemmer(language).stemWord
     regular = dict(pair.split(":") for pair in _IRREGULAR.split()) if language == "english" else {}
-    return lru_cache(maxsize=65536)(
-        lambda word: word if any(map(str.isdigit, word)) else stem(regular.get(word, word))
-    )
+
+    @lru_cache(maxsize=65536)
+    def stemmed(typed: str) -> str:
+        forms = (
+            word if any(map(str.isdigit, word)) else stem(regular.get(word, word)) for word in words(typed)
+        )
+        return "".join(f"{form} " for form in forms)
+
+    return stemmed
 
 
-@lru_cache(maxsize=16384)
+def words(text: str) -> list[str]:
+    return _WORD.findall(plain(text))
+
+
+@lru_cache(maxsize=1024)
 def stems(text: str, language: str) -> str:
     """With a space on each side of each, so that a phrase is in a text if its stems are in the text's."""
-    return f" {' '.join(map(_stemmer(language), _WORD.findall(plain(text))))} "
+    return f" {''.join(map(_stemmer(language), text.split())) or ' '}"
 
 
 def says(text: str, alternatives: tuple[str, ...], language: str) -> bool:
@@ -68,21 +80,38 @@ note following here problem concern risk check review"""
 _FRAMING = frozenset(_FRAME.split())
 _RUN = 5  # So many words in a row are copied if the request has them, and so is a shorter sentence.
 _COPIED_FOR_EACH_OWN = 30
+_letters = lru_cache(maxsize=256)(letters)
 SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 
 
-def is_copied(issue: str, request: str) -> bool:
-    """Whether it has next to no words of its own. `request` is in `letters`."""
-    needed = 1 + issue.count(" ") // _COPIED_FOR_EACH_OWN
-    for words in map(tokens, SENTENCE_END.split(issue)):
-        for at, word in enumerate(words):
-            if word.isalpha() and word not in _FRAMING:
-                starts = range(max(0, at - _RUN + 1), max(0, min(at, len(words) - _RUN)) + 1)
-                runs = ["".join(words[start : start + _RUN]) for start in starts]
-                needed -= not any(map(request.__contains__, runs))
-                if not needed:
-                    return False
-    return True
+def is_copied(issue: str, request: tuple[str, ...]) -> bool:
+    """Whether it has next to no words of its own. `request` is each text that the system was shown."""
+    spare = issue.count(" ") // _COPIED_FOR_EACH_OWN
+    # Most issues soon use a word that is nowhere in the request, which spares the search for runs.
+    new = filter(None, map(_is_new, issue.split(), repeat(request)))
+    return not any(islice(new, spare, None)) and not any(islice(_own_words(issue, request), spare, None))
+
+
+@lru_cache(maxsize=16384)
+def _is_new(typed: str, request: tuple[str, ...]) -> bool:
+    return any(_is_telling(word) and not _is_in(word, request) for word in tokens(typed))
+
+
+def _own_words(issue: str, request: tuple[str, ...]) -> Iterator[str]:
+    for said in map(tokens, SENTENCE_END.split(issue)):
+        for at, word in enumerate(said):
+            starts = range(max(0, at - _RUN + 1), max(0, min(at, len(said) - _RUN)) + 1)
+            runs = ("".join(said[start : start + _RUN]) for start in starts)
+            if _is_telling(word) and not any(_is_in(run, request) for run in runs):
+                yield word
+
+
+def _is_telling(word: str) -> bool:
+    return word.isalpha() and word not in _FRAMING
+
+
+def _is_in(run: str, request: tuple[str, ...]) -> bool:
+    return any(run in part for part in map(_letters, request))
 
 
 QUOTED = re.compile(r"\"([^\"]+)\"|“([^”]+)”|(?<!\w)['‘](.+?)['’](?!\w)|^ *>(.+)", re.MULTILINE)
