@@ -1,15 +1,12 @@
 """The entry point: gathers the commands, and turns bad input into exit status 2."""
 
-import importlib
 import io
-import pkgutil
 import sys
-from typing import Annotated, Any
+from importlib import import_module
+from typing import Annotated
 
 import typer
-from typer.core import TyperGroup
 
-from pytest_auditevals.cli import commands
 from pytest_auditevals.errors import InputError
 
 # The pages of docs/guide, and then what the guide leaves to the reference.
@@ -19,25 +16,11 @@ _SECTIONS = {
     "3. A real model": ["check", "plan"],
     "4. The daily loop": ["show", "runs", "compare"],
     "5. Review and release": ["report", "sign", "lock", "verify", "export", "merge"],
-    "Further evidence": ["agreement", "autonomy", "release-check"],
+    "Further evidence": ["agreement", "autonomy", "release_check"],
     "Systems that give risk scores": ["alerts", "scores", "leakage"],
 }
 
-
-class _InSections(TyperGroup):
-    """Typer alone would list the commands by their modules' names."""
-
-    def __init__(self, *, commands: dict[str, Any], **settings: Any) -> None:
-        ordered = {}
-        for section, names in _SECTIONS.items():
-            for name in names:
-                ordered[name] = commands[name]
-                ordered[name].rich_help_panel = section
-        super().__init__(commands=ordered | commands, **settings)
-
-
 app = typer.Typer(
-    cls=_InSections,
     help="Prepare goldsets, and look into runs. A run itself is made by `pytest cases/`. "
     "Exit 1 means that a check did not hold, and 2 bad input.",
     no_args_is_help=True,
@@ -63,8 +46,13 @@ def _options(
     pass
 
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{_module.name}").app)
+for _section, _names in _SECTIONS.items():
+    for _name in _names:
+        _command = getattr(import_module(f"pytest_auditevals.cli.commands.{_name}"), _name)
+        if isinstance(_command, typer.Typer):
+            app.add_typer(_command, name=_name, rich_help_panel=_section)
+        else:
+            app.command(rich_help_panel=_section)(_command)
 
 
 def main(args: list[str] | None = None) -> None:

@@ -18,6 +18,8 @@ RunArgument = Annotated[
 GoldsetArgument = Annotated[
     Path, typer.Argument(metavar="GOLDSET", help="The folder that holds manifest.yaml.")
 ]
+OnlySystem = Annotated[str | None, typer.Option(help="Only this system.")]
+OnlyGoldset = Annotated[str | None, typer.Option(help="Only this goldset.")]
 QuestionsOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="A table with a `question` column, to ask of each document."),
@@ -66,17 +68,24 @@ def as_json_text(data: object) -> str:
     return json.dumps(data, indent=2, allow_nan=False, default=typed)
 
 
-def say(text: str = "") -> None:
-    """Print text that may hold users' or models' words."""
+def say(*lines: str) -> None:
+    """Print lines that may hold users' or models' words."""
     from pytest_auditevals.files.text import printable
 
-    print(printable(text))
+    for line in lines:
+        print(printable(line))
+
+
+def say_list(title: str, lines: Iterable[str]) -> None:
+    """Nothing, if there are no lines."""
+    if indented := [f"  {line}" for line in lines]:
+        say(title, *indented)
 
 
 def say_by_hand(steps: Sequence[str]) -> None:
-    if steps:
-        say("\nOnly CSV is rewritten: a workbook could lose its formulas. Make these changes by hand:")
-        say("\n".join(f"  {step}" for step in steps))
+    say_list(
+        "\nOnly CSV is rewritten: a workbook could lose its formulas. Make these changes by hand:", steps
+    )
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], widest: int | None = None) -> None:

@@ -29,7 +29,7 @@ class Imported:
     known: int
     new_labels: int  # of a judge's questions
     stale: list[Review]  # among those read
-    disagreements: dict[str, list[Review]]  # among all that are kept
+    disagreements: list[list[Review]]  # of one screen each, among all that are kept
 
 
 def import_reviews(run: Run, files: Sequence[Path]) -> list[Imported]:

@@ -121,7 +121,7 @@ def missing(finding_id: str, trials: list[RecordedTrial]) -> list[RecordedTrial]
 def _dispute(proposal: Proposal, of_case: list[Proposal], reviews: list[Review]) -> str:
     """Who says otherwise: on the same screen, of another system's answer, or by another correction."""
     own = [each for each in proposal.reviews if proposal.change != "add" or is_accepted(each, proposal)]
-    disputed = [(one, said) for said in disagreements(reviews).values() for one in own if one in said]
+    disputed = [(one, said) for said in disagreements(reviews) for one in own if one in said]
     against = [each for one, said in disputed for each in said if opinion(each) != opinion(one)]
     names = {name.casefold() for name in proposal.reviewers}
     # That another system really missed a finding says nothing of this one.

@@ -14,6 +14,7 @@ from pytest_auditevals.goldset.columns import CASES, REVIEWS
 from pytest_auditevals.goldset.folder import Folder
 from pytest_auditevals.goldset.load import load_goldset
 from pytest_auditevals.goldset.manifest import MANIFEST, Manifest
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.reviews.drafts import draft_hash
 from pytest_auditevals.reviews.format import Review
@@ -79,15 +80,13 @@ def reviews_of(run: Run, results: list[Result]) -> EarlierReviews:
     return EarlierReviews(reviews, problems)
 
 
-def disagreements(reviews: Iterable[Review]) -> dict[str, list[Review]]:
+def disagreements(reviews: Iterable[Review]) -> list[list[Review]]:
     """By screen, where the reviewers who were sure say different things. `reviews` are the current ones."""
     reviews = [review for review in reviews if review.is_sure]
     # A blind report asks about each kind of answer apart, under keys of its own.
     sighted = {about: review.key for review in reviews if not review.blind for about in _answers(review)}
-    sure = defaultdict(list)
-    for review in reviews:
-        sure[next(filter(None, map(sighted.get, _answers(review))), review.key)].append(review)
-    return {key: said for key, said in sure.items() if len({opinion(each) for each in said}) > 1}
+    by_screen = grouped(reviews, lambda each: next(filter(None, map(sighted.get, _answers(each))), each.key))
+    return [said for said in by_screen.values() if len(set(map(opinion, said))) > 1]
 
 
 def _answers(review: Review) -> list[tuple[str, str, int]]:

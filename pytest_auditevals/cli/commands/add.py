@@ -15,10 +15,7 @@ from pytest_auditevals.cli.output import (
 )
 from pytest_auditevals.wording import count
 
-app = typer.Typer()
 
-
-@app.command("add")
 def add(
     goldset: GoldsetArgument,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Documents, or folders of them.")],
@@ -36,11 +33,9 @@ def add(
         size = count(added.documents, "document") + asked
         known = f" {added.known:,} had a row already." if added.known else ""
         say(f"{added.goldset}: {count(added.rows, 'new draft')}, for {size}.{known}")
-        copied = [f"Copied {count(len(added.copied), 'file')} into the goldset's documents."] * bool(
-            added.copied
-        )
-        for note in copied + added.notes:
-            say(note)
+        if added.copied:
+            say(f"Copied {count(len(added.copied), 'file')} into the goldset's documents.")
+        say(*added.notes)
         say_by_hand(added.by_hand)
         if added.rows:
             say("Next: pytest --audit-draft --audit-system=NAME --audit-report=drafts.html")

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from pytest_auditevals.reviews.agreement import ConcordByType, JudgeConcord
     from pytest_auditevals.stats.agreement import Estimate
 
-app = typer.Typer()
 _LISTED = 20  # disagreements
 
 
@@ -21,7 +20,6 @@ def _column(help: str) -> Any:
     return typer.Option(metavar="COLUMN", help=help)
 
 
-@app.command()
 def agreement(
     source: Annotated[
         str,
@@ -67,7 +65,7 @@ def _print_judge(found: "JudgeConcord") -> None:
         _print_figures(found)
     else:
         say("No labels yet. Fill in the report's labelling view, then use `auditevals review import`.")
-    say()
+    say("")
     for grade in found.grades:
         bound, required = percent(grade.bound, grade.required), percent(grade.required)
         name, caught = grade.failure_type, grade.catches_misses
@@ -110,7 +108,7 @@ def _print_figures(found: "ConcordByType") -> None:
         say("Figures are weighted by the chance of being sampled. The matrix counts rows.")
     if found.unlabelled:
         say(f"Left out: {count(found.unlabelled, 'row')} with no human label.")
-    say()
+    say("")
     matrix = found.confusion
     print_table(
         ["people said", *(f"judge: {label}" for label in matrix)],

@@ -1,4 +1,4 @@
-"""`auditevals alerts` and `auditevals leakage`."""
+"""`auditevals alerts`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,7 +13,6 @@ from pytest_auditevals.schema.measurement import ALL
 if TYPE_CHECKING:
     from pytest_auditevals.ranking.alerts import Alerts, DayRow
 
-app = typer.Typer()
 
 Unit = Annotated[
     list[str], typer.Option(metavar="COLUMN", help="The account. Twice for sender and receiver.")
@@ -25,7 +24,6 @@ TimeFormat = Annotated[
 Timezone = Annotated[str, typer.Option(metavar="ZONE", help="Where days begin, for times with an offset.")]
 
 
-@app.command()
 def alerts(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Scored rows, as CSV or Parquet.")],
     unit: Unit,
@@ -62,10 +60,7 @@ def alerts(
         print_json(found.as_json(budget=str(budget[0]), days=ALL, segment=ALL, seed="worst"))
         return
     _print_pooled(found, seeds_to_show(score))
-    say()
-    for note in found.notes:
-        say(note)
-    say()
+    say("", *found.notes, "")
     _print_days(found.per_day)
 
 
@@ -122,33 +117,3 @@ def _print_days(per_day: list["DayRow"]) -> None:
             for row in per_day
         ],
     )
-
-
-@app.command()
-def leakage(
-    train: Annotated[Path, typer.Argument(metavar="TRAIN", help="The rows that the model learned from.")],
-    test: Annotated[Path, typer.Argument(metavar="TEST", help="The rows that it is measured on.")],
-    unit: Unit,
-    time: Time,
-    ring: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The scheme that a row belongs to; blank for none.")
-    ] = None,
-    time_format: TimeFormat = None,
-    timezone: Timezone = "UTC",
-    as_json: JsonFlag = False,
-) -> None:
-    """Check that training ends before the test begins, and that no account or ring is on both sides."""
-    from pytest_auditevals.ranking.leakage import measure_leakage
-
-    found = measure_leakage(
-        train, test, unit=unit, time=time, ring=ring, time_format=time_format, timezone=timezone
-    )
-    counts = {each.metric: each.value for each in found.figures}
-    leaks = any(counts.values())
-    if as_json:
-        print_json(found.as_json() | {"leaks": leaks})
-    else:
-        print_table(["check", "found"], [[metric, number(count)] for metric, count in counts.items()])
-        for line in ["", *found.notes, "The pair leaks." if leaks else "No leakage was found."]:
-            say(line)
-    raise typer.Exit(1 if leaks else 0)

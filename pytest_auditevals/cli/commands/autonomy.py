@@ -1,21 +1,17 @@
 """`auditevals autonomy`."""
 
-from collections import defaultdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
+from pytest_auditevals.cli.output import GoldsetArgument, JsonFlag, print_json, print_table, say, say_list
 from pytest_auditevals.errors import InputError
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.wording import as_given, count, percent
 
-app = typer.Typer()
 
-
-@app.command()
 def autonomy(
-    goldset: Annotated[Path, typer.Argument(metavar="GOLDSET", help="The goldset's folder.")],
+    goldset: GoldsetArgument,
     system: Annotated[str | None, typer.Option(metavar="NAME", help="Default: each that was run.")] = None,
     releases: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many of the last test runs must hold.")
@@ -49,20 +45,10 @@ def autonomy(
         bounds = ", ".join(percent(each.upper_bound, bar) for each in step.releases)
         verdict = "yes" if step.autonomous else "NO"
         rows.append(
-            [
-                step.system or "-",
-                step.failure_type,
-                verdict,
-                percent(bar) if bar else "-",
-                bounds or "-",
-            ]
+            [step.system or "-", step.failure_type, verdict, percent(bar) if bar else "-", bounds or "-"]
         )
     print_table(["system", "failure type", "without a human", "bar", "upper bounds, oldest first"], rows)
-    alike = defaultdict(list)
-    for step in (each for each in found.steps if each.lacking):
-        alike[step.system, tuple(step.lacking)].append(step.failure_type)
-    for (name, reasons), types in alike.items():
-        say(f"\nLacking for {name + ' / ' if name else ''}{', '.join(types)}:")
-        for reason in reasons:
-            say(f"  - {reason}")
+    for (name, reasons), steps in grouped(found.steps, lambda step: (step.system, (*step.lacking,))).items():
+        types = ", ".join(step.failure_type for step in steps)
+        say_list(f"\nLacking for {name + ' / ' if name else ''}{types}:", (f"- {each}" for each in reasons))
     raise typer.Exit(not found.autonomous)

@@ -6,17 +6,22 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pytest_auditevals.cli.output import JsonFlag, SystemsOption, print_json, print_table, say, systems_near
+from pytest_auditevals.cli.output import (
+    JsonFlag,
+    SystemsOption,
+    print_json,
+    print_table,
+    say,
+    say_list,
+    systems_near,
+)
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.wording import count, percent
 
 if TYPE_CHECKING:
     from pytest_auditevals.preflight.check import GoldsetCheck
 
-app = typer.Typer()
 
-
-@app.command("check")
 def check(
     folder: Annotated[
         Path | None, typer.Argument(metavar="GOLDSET", help="The folder that holds manifest.yaml.")
@@ -61,18 +66,18 @@ def check(
         print_json(found)
     else:
         _print_counts(found)
-        _print_list("Columns read as tags, which no model is shown", found.tags)
+        say_list("\nColumns read as tags, which no model is shown", found.tags)
         if found.cases:
             _print_size(found)
         waiting = [f"{count(found.drafts, 'draft')}: pytest --audit-draft"] if found.drafts else []
-        _print_list("What to label next", waiting + [each.words for each in found.to_label])
-        _print_list("What no bar covers", found.uncovered)
+        say_list("\nWhat to label next", waiting + [each.words for each in found.to_label])
+        say_list("\nWhat no bar covers", found.uncovered)
         stopped = [f"{each.name}: {some(each.stopped_by, 3) or 'NO BAR'}" for each in found.decoys]
-        _print_list("Decoys, which do no work, and the bars that stop them", stopped)
-        _print_list("Worth a look", found.notes)
-        _print_list("A run, estimated", [f"{each.system}: {each.words}" for each in found.estimates])
-        _print_list("One real call", [line for each in found.calls for line in each.lines()])
-        _print_list("Problems", found.problems)
+        say_list("\nDecoys, which do no work, and the bars that stop them", stopped)
+        say_list("\nWorth a look", found.notes)
+        say_list("\nA run, estimated", [f"{each.system}: {each.words}" for each in found.estimates])
+        say_list("\nOne real call", [line for each in found.calls for line in each.lines()])
+        say_list("\nProblems", found.problems)
         say(f"\n{_conclusion(found)}")
     raise typer.Exit(1 if found.problems else 0)
 
@@ -97,11 +102,6 @@ def _conclusion(found: "GoldsetCheck") -> str:
     return "No problems."
 
 
-def _print_list(title: str, lines: list[str]) -> None:
-    if lines:
-        say("\n  ".join([f"\n{title}", *lines]))
-
-
 def _print_counts(found: "GoldsetCheck") -> None:
     corpus = "no corpus" if found.passages is None else count(found.passages, "passage")
     parts = [count(found.cases, "case"), count(found.documents, "document"), corpus]
@@ -109,7 +109,7 @@ def _print_counts(found: "GoldsetCheck") -> None:
     say(f"{found.goldset} ({found.provenance}): {', '.join(parts)}")
     if not found.cases:
         return
-    say()
+    say("")
     print_table(
         ["Split", "Cases", "Groups", "Findings", "Expected statuses"],
         [
@@ -125,7 +125,7 @@ def _print_counts(found: "GoldsetCheck") -> None:
     if found.failure_types:
         splits = [each.split for each in found.splits if not each.withheld]
         splits = splits if len(splits) > 1 else []
-        say()
+        say("")
         print_table(
             ["Failure type", "Cost", "Findings", "Groups", *splits],
             [

@@ -5,18 +5,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pytest_auditevals.cli.output import JsonFlag, MarkdownOption, print_json, print_table, say
+from pytest_auditevals.cli.output import (
+    JsonFlag,
+    MarkdownOption,
+    OnlyGoldset,
+    print_json,
+    print_table,
+    say,
+    say_list,
+)
 from pytest_auditevals.errors import InputError, some
 
 if TYPE_CHECKING:
     from pytest_auditevals.schema.comparison import Compared, Comparison
 
-app = typer.Typer()
 
 _LISTED, _SHOWN = 12, 4
 
 
-@app.command("compare")
 def compare(
     names: Annotated[
         list[str] | None,
@@ -32,7 +38,7 @@ def compare(
     ] = None,
     baseline: Annotated[str | None, typer.Option(help="The system to hold every other against.")] = None,
     system: Annotated[str | None, typer.Option(help="Hold only this system against the baseline.")] = None,
-    goldset: Annotated[str | None, typer.Option(help="Only this goldset.")] = None,
+    goldset: OnlyGoldset = None,
     max_drop: Annotated[
         float | None, typer.Option(help="Exit 1 if the metric got worse by more than this, such as 0.02.")
     ] = None,
@@ -103,14 +109,12 @@ def _print(found: "Compared", verbose: bool) -> None:
         say(f"{goldset}, ranked by {rows[0].metric}{among}")
         header, *cells = comparing.ranking_rows(rows)
         print_table(header, cells)
-        if suspects := [each for each in found.suspect_labels if each.goldset == goldset]:
-            say(f"Suspect labels: {len(suspects)}. The key is wrong there, or the case hard.")
-            for suspect in suspects[: None if verbose else _SHOWN]:
-                say(f"  {comparing.suspicion(suspect)}")
-            _say_how_many_more(len(suspects), verbose)
-        say()
-    for note in found.notes:
-        say(note)
+        suspects = [comparing.suspicion(each) for each in found.suspect_labels if each.goldset == goldset]
+        title = f"Suspect labels: {len(suspects)}. The key is wrong there, or the case hard."
+        say_list(title, suspects[: None if verbose else _SHOWN])
+        _say_how_many_more(len(suspects), verbose)
+        say("")
+    say(*found.notes)
     for each in found.comparisons:
         if each.goldset in rankings and not verbose:
             say(f"{each.title}. {each.conclusion}")
@@ -122,8 +126,8 @@ def _print(found: "Compared", verbose: bool) -> None:
     if found.not_compared:
         say(f"Not compared: {some(found.not_compared, _LISTED)}")
     if gate := found.gate:
-        verdict = "passed" if gate.passed else "FAILED"
-        say("\n  ".join([f"Regression gate (--max-drop {gate.max_drop:g}): {verdict}", *gate.reasons]))
+        say(f"Regression gate (--max-drop {gate.max_drop:g}): {'passed' if gate.passed else 'FAILED'}")
+        say(*(f"  {reason}" for reason in gate.reasons))
 
 
 def _print_pair(comparison: "Comparison", verbose: bool) -> None:
@@ -131,22 +135,19 @@ def _print_pair(comparison: "Comparison", verbose: bool) -> None:
 
     same = comparison.on_these_cases
     say("\n  ".join([changes.on_these_cases(same), *changes.falls(same), *changes.limits(same)]))
-    say("".join(f"{note}\n" for note in comparison.notes))
-    say(comparing.flips_in_all(comparison))
+    say(*comparison.notes, "", comparing.flips_in_all(comparison))
     for name, listed in comparing.changed_cases(comparison).items():
         say(f"  {name}: {some(listed, len(listed) if verbose else _LISTED)}")
-    say()
+    say("")
     header, *rows = comparing.difference_rows(comparison)
     print_table(header, rows)
     say("Differences are in points. A metric that is not marked primary is exploratory.")
-    for caveat in comparing.caveats(comparison):
-        say(caveat)
+    say(*comparing.caveats(comparison))
     _print_answers(comparison, verbose)
     settings = comparing.changed_settings(comparison)
     say("\n  ".join(["Settings that differ:", *settings]) if settings else "No setting differs.")
-    if diff := comparison.prompt_diff:
-        say("\n  ".join(["The prompt's changes:", *diff]))
-    say()
+    say_list("The prompt's changes:", comparison.prompt_diff)
+    say("")
 
 
 def _print_answers(comparison: "Comparison", verbose: bool) -> None:
@@ -161,7 +162,7 @@ def _print_answers(comparison: "Comparison", verbose: bool) -> None:
         names = zip(side_names(comparison), sides, strict=True)
         print_table([f"{name}, repeat {s.repeat}: {s.outcome}" for name, s in names], [cells], widest=64)
     _say_how_many_more(len(comparison.flips), verbose)
-    say()
+    say("")
 
 
 def _say_how_many_more(total: int, verbose: bool) -> None:

@@ -7,10 +7,7 @@ import typer
 
 from pytest_auditevals.cli.output import JsonFlag, RunArgument, as_json_text, print_json, say
 
-app = typer.Typer()
 
-
-@app.command("export")
 def export(
     name: RunArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The JSON file to write.")],

@@ -6,10 +6,8 @@ from typing import Annotated
 
 import typer
 
-from pytest_auditevals.cli.output import JsonFlag, QuestionsOption, print_json, say
+from pytest_auditevals.cli.output import JsonFlag, QuestionsOption, print_json, say, say_list
 from pytest_auditevals.errors import InputError
-
-app = typer.Typer()
 
 _EXAMPLE = """\
   pytest cases/ --audit-gate --audit-report=report.html
@@ -26,7 +24,6 @@ Or label rows of {goldset}/eval_verification.csv yourself, and clear their `draf
 Or put your own table in its place, and name its headers under `columns:` in {goldset}/manifest.yaml."""
 
 
-@app.command("init")
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The project's folder. It may exist.")],
     documents: Annotated[
@@ -50,8 +47,7 @@ def init(
             {"folder": str(folder), "goldset": starter.goldset, "files": files, "notes": starter.notes}
         )
         return
-    say("\n  ".join([f"Wrote, in {folder}:", *files]))
-    for note in starter.notes:
-        say(note)
+    say_list(f"Wrote, in {folder}:", files)
+    say(*starter.notes)
     say("\nNext:" if folder.resolve() == Path.cwd() else f"\nNext:\n  cd {shlex.quote(str(folder))}")
     say((_OWN if documents else _EXAMPLE).format(goldset=starter.goldset))

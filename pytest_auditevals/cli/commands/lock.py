@@ -1,13 +1,8 @@
 """`auditevals lock`: write down what a run tested, for --audit-gate to hold later runs to."""
 
-import typer
-
-from pytest_auditevals.cli.output import JsonFlag, RootOption, RunArgument, print_json, say
-
-app = typer.Typer()
+from pytest_auditevals.cli.output import JsonFlag, RootOption, RunArgument, print_json, say_list
 
 
-@app.command("lock")
 def lock(name: RunArgument, root: RootOption = None, as_json: JsonFlag = False) -> None:
     """Write audit.lock: the goldsets, systems, bars, assertions and labels that --audit-gate expects."""
     from pytest_auditevals.files.text import shown
@@ -22,8 +17,5 @@ def lock(name: RunArgument, root: RootOption = None, as_json: JsonFlag = False) 
     if as_json:
         print_json({"file": shown(root / LOCK), "run": summary.run, "locked": titles, "changes": changes})
         return
-    say(f"Wrote {shown(root / LOCK)} from the run {summary.run}. Commit it.")
-    for title in titles:
-        say(f"  {title}")
-    if changes:
-        say("\n  ".join(["Against the earlier lock:", *changes]))
+    say_list(f"Wrote {shown(root / LOCK)} from the run {summary.run}. Commit it.", titles)
+    say_list("Against the earlier lock:", changes)

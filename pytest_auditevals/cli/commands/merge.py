@@ -7,10 +7,7 @@ import typer
 
 from pytest_auditevals.cli.output import JsonFlag, MarkdownOption, RootOption, print_json, say
 
-app = typer.Typer()
 
-
-@app.command("merge")
 def merge(
     names: Annotated[list[str], typer.Argument(metavar="RUN...", help="Every shard's folder or id.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The merged run's folder.")],
@@ -56,8 +53,7 @@ def merge(
     if as_json:
         print_json(summary)
     else:
-        for text, _ in summary_lines(summary):
-            say(text)
+        say(*(text for text, _ in summary_lines(summary)))
         say(f"Lock: {shown(root / LOCK)}" if (root / LOCK).exists() else f"Lock: there is none in {root}")
         say(f"Run: {shown(run.folder)}\nReport: {shown(report or run.folder / REPORT)}")
     raise typer.Exit(1 if summary.failed else 0)

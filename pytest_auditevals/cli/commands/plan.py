@@ -1,9 +1,8 @@
 """`auditevals plan`: size a goldset and a run before paying for either."""
 
 from dataclasses import asdict
-from enum import StrEnum
 from math import ceil
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,9 +10,7 @@ from pytest_auditevals.cli.output import JsonFlag, print_json, say
 from pytest_auditevals.errors import InputError, refuse
 from pytest_auditevals.wording import as_given, count, percent
 
-app = typer.Typer(
-    name="plan", help="Size a goldset and a run before paying for either.", no_args_is_help=True
-)
+plan = typer.Typer(help="Size a goldset and a run before paying for either.", no_args_is_help=True)
 
 SMALLEST = 1e-9  # A share nearer than this to an end that it may not reach leads to sizes beyond any use.
 MOST_SIMULATED_CASES = 100_000
@@ -25,14 +22,7 @@ Correlation = Annotated[
 ]
 
 
-class Bound(StrEnum):
-    """As `interval` in bars.yaml."""
-
-    NEW = "new"
-    RERUN = "rerun"
-
-
-@app.command("repeats")
+@plan.command("repeats")
 def plan_repeats(
     miss_rate: Annotated[float | None, typer.Option(help="How often the miss happens, such as 0.3.")] = None,
     pilot: Annotated[
@@ -84,7 +74,7 @@ def plan_repeats(
     )
 
 
-@app.command("cases")
+@plan.command("cases")
 def plan_cases(
     tolerable: Annotated[float, typer.Option(help="The highest miss rate you can accept, such as 0.05.")],
     expected: Annotated[float, typer.Option(help="The miss rate you expect to see.")] = 0.0,
@@ -128,7 +118,7 @@ def plan_cases(
     )
 
 
-@app.command("precision")
+@plan.command("precision")
 def plan_precision(
     rate: Annotated[float, typer.Option(help="The rate you expect, such as a recall of 0.8.")],
     margin: Annotated[float, typer.Option(help="Half the width of the interval you want, such as 0.05.")],
@@ -184,7 +174,7 @@ def plan_precision(
     _answer(as_json, figures, *lines)
 
 
-@app.command("power")
+@plan.command("power")
 def plan_power(
     rate: Annotated[float, typer.Option(help="The system's true rate; in a comparison, the first's.")],
     groups: Annotated[int, typer.Option(min=1, help="Separate documents or groups.")],
@@ -201,7 +191,9 @@ def plan_power(
     confidence: Annotated[
         float | None, typer.Option(help="The bar's confidence, if it has one. A comparison's is 0.95.")
     ] = None,
-    interval: Annotated[Bound, typer.Option(help="The interval that gives the bar's bound.")] = Bound.NEW,
+    interval: Annotated[
+        Literal["new", "rerun"], typer.Option(help="The interval of the bar's bound.")
+    ] = "new",
     correlation: Correlation = 0.3,
     consistency: Annotated[
         float, typer.Option(help="How alike one case's repeats are: 0 no more than its group's, 1 the same.")
@@ -242,7 +234,7 @@ def plan_power(
         problems += _confidence(confidence)
         if max_misses is not None:
             problems.append("--max-misses is a count and has no bound. Leave out --confidence.")
-    if interval is Bound.RERUN and (confidence is None or difference is not None):
+    if interval == "rerun" and (confidence is None or difference is not None):
         problems.append("--interval rerun is for a bar with --confidence. Add that, or leave it out.")
     if groups * cases_per_group > MOST_SIMULATED_CASES:
         problems.append(f"At most {MOST_SIMULATED_CASES:,} cases can be simulated. Give fewer --groups.")
@@ -271,7 +263,7 @@ def plan_power(
             floor, bar = 1 - at_most, f"at most {as_given(at_most)}"
         else:
             floor, bar = 1 - (max_misses or 0) / design.trials, f"{max_misses} or fewer misses"
-        rerun = interval is Bound.RERUN
+        rerun = interval == "rerun"
         result = bar_power(design, floor, confidence, rerun=rerun, simulations=simulations, seed=seed)
         event = f"a system with a true rate of {as_given(rate)} passes a bar of {bar}"
         perfect = Design(groups, cases_per_group, repeats, 1, 0, 0)
@@ -315,7 +307,7 @@ def _answer(as_json: bool, figures: object, *lines: str) -> None:
     if as_json:
         print_json(figures)
     else:
-        say("\n".join(lines))
+        say(*lines)
 
 
 def _chance(share: float) -> str:

@@ -20,7 +20,6 @@ from pytest_auditevals.wording import count
 if TYPE_CHECKING:
     from pytest_auditevals.growing.planting import Planted
 
-app = typer.Typer()
 _DROPPED = {
     "not_in_document": "whose original is not in the document",
     "not_once": "whose original stands in it more than once",
@@ -30,7 +29,6 @@ _DROPPED = {
 }
 
 
-@app.command("plant")
 def plant(
     goldset: GoldsetArgument,
     system: Annotated[
@@ -77,10 +75,8 @@ def _print(planted: "Planted") -> None:
 
     new, clean = count(planted.rows, "new draft"), count(planted.clean_cases, "clean case")
     say(f"{planted.file}: {new}, from {clean}.")
-    for name, number in planted.by_type.items():
-        say(f"  {number:,} {name}")
-    for code, number in planted.dropped.items():
-        say(f"Dropped: {number:,} {_DROPPED[code]}.")
+    say(*(f"  {number:,} {name}" for name, number in planted.by_type.items()))
+    say(*(f"Dropped: {number:,} {_DROPPED[code]}." for code, number in planted.dropped.items()))
     if planted.unquoted:
         say(
             f"Clean cases with no `quote` for a rule to work on: {planted.unquoted:,}. A --system needs none."

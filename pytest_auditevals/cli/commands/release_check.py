@@ -9,12 +9,9 @@ import typer
 from pytest_auditevals.cli.output import JsonFlag, print_json, say
 from pytest_auditevals.errors import InputError
 
-app = typer.Typer()
-
 _RETRACTIONS = Path("retractions.yaml")
 
 
-@app.command("release-check")
 def release_check(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Markdown files.")],
     runs: Annotated[

@@ -7,10 +7,7 @@ import typer
 
 from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, say
 
-app = typer.Typer()
 
-
-@app.command()
 def report(
     run: RunArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The HTML file to write.")],

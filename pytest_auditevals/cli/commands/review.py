@@ -16,9 +16,7 @@ if TYPE_CHECKING:
     from pytest_auditevals.reviews.importing import Imported
     from pytest_auditevals.reviews.labelling import Labelling
 
-app = typer.Typer()
 review = typer.Typer(help="Bring experts' verdicts back from the report.", no_args_is_help=True)
-app.add_typer(review, name="review")
 
 
 @review.command("import")
@@ -32,11 +30,11 @@ def import_(
     from pytest_auditevals.reviews.importing import import_reviews
 
     imported = import_reviews(find_run(run), files)
-    if not as_json:
+    if as_json:
+        print_json({"goldsets": imported})
+    else:
         for each in imported:
             _print_imported(each)
-        return
-    print_json({"goldsets": [vars(e) | {"disagreements": [*e.disagreements.values()]} for e in imported]})
 
 
 def _print_imported(imported: Imported) -> None:
@@ -58,7 +56,7 @@ def _print_imported(imported: Imported) -> None:
             ["case", "about", "reviewer", "said", "comment"],
             [
                 [each.case_id, each.subject[:200] or "the answer", each.reviewer, opinion(each), each.comment]
-                for said in imported.disagreements.values()
+                for said in imported.disagreements
                 for each in said
             ],
         )

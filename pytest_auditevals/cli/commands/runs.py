@@ -6,23 +6,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pytest_auditevals.cli.output import JsonFlag, print_json, say
+from pytest_auditevals.cli.output import JsonFlag, OnlyGoldset, OnlySystem, print_json, say
 from pytest_auditevals.errors import InputError, only
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.wording import columns, dollars, percent, points
 
 if TYPE_CHECKING:
     from pytest_auditevals.record.brief import Brief
 
-app = typer.Typer()
 
 _LEVELS, _IN_A_TREND = "▁▂▃▄▅▆▇█", 40
 
 
-@app.command()
 def runs(
     last: Annotated[int | None, typer.Option(metavar="N", min=1, help="Only the last N runs.")] = None,
-    system: Annotated[str | None, typer.Option(help="Only this system.")] = None,
-    goldset: Annotated[str | None, typer.Option(help="Only this goldset.")] = None,
+    system: OnlySystem = None,
+    goldset: OnlyGoldset = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List the project's runs, oldest first, with the trend of the primary metric."""
@@ -39,29 +38,18 @@ def runs(
             unreadable.append(shown(folder))
     briefs = only(briefs, "no run has the", goldset=goldset, system=system)
     listed = set([*dict.fromkeys(each.run for each in briefs)][-(last or 0) :])
+    chosen = [each for each in briefs if each.run in listed]
     if as_json:
-        print_json({"runs": [each for each in briefs if each.run in listed], "unreadable": unreadable})
+        print_json({"runs": chosen, "unreadable": unreadable})
         return
-    header = [
-        "run",
-        "started (UTC)",
-        "commit",
-        "note",
-        "result",
-        "prompt",
-        "verdict",
-        "metric",
-        "change",
-        "cost",
-    ]
-    rows = [row for row in _rows(briefs) if row[0] in listed]
-    used = [i for i in range(len(header)) if any(row[i] for row in rows)]
-    table = columns([[row[i] for i in used] for row in (header, *rows)])
-    say("\n".join(table) if rows else "There is no run yet. Run pytest first.")
-    if trends := [*_trends([each for each in briefs if each.run in listed])]:
-        say("\n".join(["", *trends, "`auditevals compare` says whether a difference is more than chance."]))
-    for name in unreadable:
-        say(f"{name} cannot be read. `auditevals verify` says why.")
+    if rows := [row for row in _rows(briefs) if row["run"] in listed]:
+        header = [column for column in rows[0] if any(row[column] for row in rows)]
+        say(*columns([header, *([row[column] for column in header] for row in rows)]))
+    else:
+        say("There is no run yet. Run pytest first.")
+    if trends := [*_trends(chosen)]:
+        say("", *trends, "`auditevals compare` says whether a difference is more than chance.")
+    say(*(f"{name} cannot be read. `auditevals verify` says why." for name in unreadable))
 
 
 def _is_measured(brief: "Brief") -> bool:
@@ -69,7 +57,7 @@ def _is_measured(brief: "Brief") -> bool:
     return brief.value is not None and brief.verdict != "incomplete"
 
 
-def _rows(briefs: list["Brief"]) -> Iterator[list[str]]:
+def _rows(briefs: list["Brief"]) -> Iterator[dict[str, str]]:
     """A change is from the last run of the same system on the same cases."""
     before: dict[tuple[str, ...], float] = {}
     seen = set[tuple[str, str]]()
@@ -82,27 +70,25 @@ def _rows(briefs: list["Brief"]) -> Iterator[list[str]]:
             seen.add((each.goldset, each.system))
         hidden = each.failed and each.verdict in ("pass", "none", "partial")
         kinds = {"failed": hidden, "replay": each.replay_of, "reuse": each.reuse_of, "stopped": each.stopped}
-        yield [
-            each.run,
-            each.started[:16].replace("T", " "),
-            each.commit[:7] + "+" * bool(each.dirty) if each.commit else "",
-            each.note,
-            " / ".join(filter(None, (each.goldset, each.system))),
-            each.prompt,
-            ", ".join([each.verdict, *(kind for kind, holds in kinds.items() if holds)]),
-            "" if each.value is None else f"{each.metric} {percent(each.value)}",
-            change,
-            "" if each.cost is None else "replay" if each.replay_of else dollars(each.cost),
-        ]
+        yield {
+            "run": each.run,
+            "started (UTC)": each.started[:16].replace("T", " "),
+            "commit": each.commit[:7] + "+" * bool(each.dirty) if each.commit else "",
+            "note": each.note,
+            "result": " / ".join(filter(None, (each.goldset, each.system))),
+            "prompt": each.prompt,
+            "verdict": ", ".join([each.verdict, *(kind for kind, holds in kinds.items() if holds)]),
+            "metric": "" if each.value is None else f"{each.metric} {percent(each.value)}",
+            "change": change,
+            "cost": "" if each.cost is None else "replay" if each.replay_of else dollars(each.cost),
+        }
 
 
 def _trends(briefs: list["Brief"]) -> Iterator[str]:
     """For each system, of the runs on the cases and labels that it was last tried on more than once."""
     from pytest_auditevals.scoring.metrics import metric_of
 
-    series: dict[tuple[str, str], list[Brief]] = {}
-    for each in filter(_is_measured, briefs):
-        series.setdefault((each.goldset, each.system), []).append(each)
+    series = grouped(filter(_is_measured, briefs), lambda each: (each.goldset, each.system))
     for (goldset, system), own in series.items():
         tries = Counter((each.metric, each.cases) for each in own)
         if not (repeated := [each for each in own if tries[each.metric, each.cases] > 1]):

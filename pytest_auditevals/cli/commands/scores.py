@@ -10,10 +10,7 @@ from pytest_auditevals.ranking.figures import Measured
 from pytest_auditevals.ranking.printing import number, seeds_to_show, with_interval
 from pytest_auditevals.schema.measurement import ALL
 
-app = typer.Typer()
 
-
-@app.command()
 def scores(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="Scored rows, as CSV or Parquet.")],
     score: Annotated[list[str], typer.Option(metavar="COLUMN", help="The risk score. Once for each seed.")],
@@ -62,8 +59,7 @@ def scores(
     )
     _print_points(found, seeds)
     _print_reliability(found)
-    for line in ["", *found.notes]:
-        say(line)
+    say("", *found.notes)
 
 
 def _print_points(found: Measured, seeds: list[str]) -> None:
@@ -75,7 +71,7 @@ def _print_points(found: Measured, seeds: list[str]) -> None:
             threshold = "-" if at["threshold"].value is None else at["threshold"].value
             rows.append([point, seed, threshold, *(with_interval(at[metric]) for metric in metrics[1:])])
     if rows:
-        say()
+        say("")
         print_table(["point", "seed", *metrics], rows)
 
 
@@ -83,7 +79,7 @@ def _print_reliability(found: Measured) -> None:
     for plot in found.plots:
         if plot["title"] == "Reliability":
             lines = [line for line in plot["series"] if not line["reference"]]
-            say()
+            say("")
             print_table(
                 ["reliability", plot["x_label"], plot["y_label"]],
                 [[line["name"], number(float(x)), number(y)] for line in lines for x, y in line["points"]],

@@ -1,18 +1,14 @@
 """`auditevals sign`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
-
-app = typer.Typer()
+from pytest_auditevals.cli.output import GoldsetArgument, JsonFlag, print_json, print_table, say
 
 
-@app.command()
 def sign(
-    goldset: Annotated[Path, typer.Argument(metavar="GOLDSET", help="The goldset's folder.")],
+    goldset: GoldsetArgument,
     by: Annotated[str, typer.Option(metavar="NAME", help="The person who checked the labels.")],
     note: Annotated[str, typer.Option(metavar="TEXT", help="Their role, or what they checked.")] = "",
     as_json: JsonFlag = False,

@@ -7,10 +7,7 @@ import typer
 
 from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, say
 
-app = typer.Typer()
 
-
-@app.command("verify")
 def verify(
     name: RunArgument,
     seal: Annotated[
