@@ -19,6 +19,8 @@ from pytest_auditevals.scoring.metrics import METRICS, Marked, Observation, metr
 from pytest_auditevals.stats.intervals import Interval
 from pytest_auditevals.stats.reruns import chance_of_turning
 
+_LISTED = 20  # of what a broken bar missed
+
 
 def shortfalls(bar: Bar, value: float | None, bounds: Interval | None, misses: int = 0) -> list[Reason]:
     """Each way in which a measurement fails the bar. `bounds` are one-sided, at the bar's confidence."""
@@ -91,11 +93,12 @@ def judge_slice(result: Result, bar: Bar, rate: Slice) -> RateBar:
 
 
 def rate_bar(bar: Bar, rate: Slice, bounds: Interval | None, reasons: list[Reason]) -> RateBar:
-    measured = rate.measure()
+    measured, missed = rate.measure(), _missed(rate) if reasons else []
     return RateBar(
         **vars(measured) | vars(judged(bar, measured, bounds, reasons)),
         misses=rate.misses,
-        missed=_missed(rate) if reasons else [],
+        missed=missed[:_LISTED],
+        more_missed=len(missed[_LISTED:]) or None,
     )
 
 
@@ -113,7 +116,7 @@ def _missed(rate: Slice) -> list[Missed]:
         )
 
     wrong = sorted((t for t in rate.tallies if t.misses), key=lambda t: -t.misses)
-    return [Missed(t.case.id, what(t), t.misses, t.total, t.unanswered) for t in wrong[:20]]
+    return [Missed(t.case.id, what(t), t.misses, t.total, t.unanswered) for t in wrong]
 
 
 def zero_miss_objections(result: Result, tallies: Tallies, *, vet: bool) -> Iterator[Reason]:

@@ -24,7 +24,7 @@ def verdict_of(header: Header, *, lost: bool, failed: bool = False, has_bars: bo
 
 def shuts_gate(header: Header, left_out: Reason) -> bool:
     """Whoever names test files has chosen what runs."""
-    return header.options.gate and left_out.code is Why.NOT_COLLECTED
+    return header.options.gate and left_out.code is not Why.NOT_NAMED
 
 
 def gate_of(run: Run, results: list[ResultSummary], verdict: Verdict) -> Gate | None:

@@ -66,14 +66,28 @@ class Filter:
             ]
         for key in {key for key, _, _ in self.limits}:
             if blank := [t for t in among if self._has_values(t) and parse_number(t.get(key, "")) is None]:
-                names = (f"{tags['case_id']} {tags.get('finding_id', '')}".strip() for tags in blank)
                 problems.append(
-                    f"{key} is blank or not a number for {some(dict.fromkeys(names))}, so the limit cannot "
-                    "be applied. Fill it in, or narrow the filter."
+                    f"{key} is blank or not a number for {_named(blank)}, so the limit cannot be applied. "
+                    "Fill it in, or narrow the filter."
                 )
         refuse(problems)
         if not any(map(self.selects, among)):
             raise InputError(f"the filter selects none of the {what}. Widen it.")
+
+    def check_severities(self, among: Sequence[Tags]) -> None:
+        """Another tag may be blank for "no". A finding that nobody rated may be the worst of all."""
+        if "severity" in self.values:
+            others = Filter(
+                {key: each for key, each in self.values.items() if key != "severity"}, self.limits
+            )
+            if unrated := [t for t in among if "finding_id" in t and not t["severity"] and others.selects(t)]:
+                raise InputError(
+                    f"severity is blank for {_named(unrated)}, so a miss there would not count. Fill it in."
+                )
+
+
+def _named(among: Iterable[Tags]) -> str:
+    return some(dict.fromkeys(f"{tags['case_id']} {tags.get('finding_id', '')}".strip() for tags in among))
 
 
 def distinct(values: Iterable[str]) -> dict[str, str]:

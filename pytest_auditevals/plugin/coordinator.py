@@ -81,7 +81,7 @@ class Coordinator:
             results=plans,
             scored=scored,
             partial=selection.partial,
-            left_out=left_out(project, selection.goldsets),
+            left_out=left_out(project, selection),
             test_files=hash_test_files(project, selection),
             lock=lock_hash(project.root) if project.options.gate else None,
             sittings=[new_sitting(project.root, command)],

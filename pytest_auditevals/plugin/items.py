@@ -45,7 +45,8 @@ class Items:
     def open_trial(self, item: pytest.Item) -> Trial:
         suite = self._collection.slot_of(item).target.suite
         if suite.path not in self._facts:
-            self._facts[suite.path] = GoldsetFacts(suite.scope)
+            replaying = bool(item.config.getoption("audit_replay"))
+            self._facts[suite.path] = GoldsetFacts(suite.scope, replaying=replaying)
         return Trial(self._state(item), self._own, self._facts[suite.path])
 
     def _state(self, item: pytest.Item) -> State:

@@ -37,6 +37,7 @@ class Selection(BaseModel):
     results: list[Selected]
     goldsets: list[str]  # the paths of all that a collected test names, even in another shard
     scored: dict[str, ScoredPlan]  # by node id
+    scored_files: list[str]  # those behind every scored test that was collected, and those that were lost
     partial: list[Reason]
     problems: list[str]
     collection_failed: bool
@@ -83,6 +84,9 @@ def select(
         results=[results[key] for key in sorted(results, key=lambda key: (named.get(key, len(named)), key))],
         goldsets=sorted(suite.path for suite in collection.suites.values()),
         scored=dict(sorted(scored.items())),
+        scored_files=sorted(
+            {*map(collection.project.relative, (*_scored_files(collected), *map(Path, lost)))}
+        ),
         partial=collection.partial,
         problems=problems,
         collection_failed=any(report.failed for report in reports),
@@ -124,6 +128,15 @@ def _scored(collection: Collection, item: pytest.Item) -> dict[str, ScoredPlan]:
     parameters = "".join(item.name.partition("[")[1:])
     bars_file = collection.project.relative(Path(bars)) if bars else ""
     return {item.nodeid: ScoredPlan(test=test, name=name + parameters if name else test, bars_file=bars_file)}
+
+
+def _scored_files(items: list[pytest.Item]) -> Iterator[Path]:
+    """A test may be imported or inherited from another file."""
+    for item in items:
+        if not find_slot(item):
+            yield item.path
+            modules = map(inspect.getmodule, (getattr(item, "function", None), *_classes(item)))
+            yield from (Path(file) for each in modules if (file := getattr(each, "__file__", None)))
 
 
 def _scored_arguments(bars: Any = None, *, name: str | None = None) -> tuple[str, str]:

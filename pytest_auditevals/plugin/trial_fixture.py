@@ -218,8 +218,8 @@ class Trial:
 class GoldsetFacts:
     """What a goldset's labels can check. An assertion that could never fail on it does not count as one."""
 
-    def __init__(self, goldset: Goldset) -> None:
-        cases = goldset.cases
+    def __init__(self, goldset: Goldset, *, replaying: bool) -> None:
+        cases, self._replaying = goldset.cases, replaying
         self.has_statuses = any(case.expected_status for case in cases)
         self.has_citations = goldset.corpus is not None or any(
             case.expected_citations or case.known_wrong_citations for case in cases
@@ -231,6 +231,8 @@ class GoldsetFacts:
         if (key := repr(where)) not in self._problems:
             try:
                 Filter.parse(where).check(self.findings, "findings")
+                if not self._replaying:  # A run that was made with such findings still replays.
+                    Filter.parse(where).check_severities(self.findings)
                 self._problems[key] = ""
             except InputError as error:
                 self._problems[key] = " ".join(error.problems)

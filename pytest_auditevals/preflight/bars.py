@@ -48,6 +48,7 @@ def check_bars(
         _check_slices(bar, perfect)
         if bar not in on_record:
             _check_can_fail(bar, perfect, repeats)
+            bar.filter.check_severities([tags for c in goldset.cases for tags in c.finding_tags.values()])
 
     refuse([*problems, *_problems(file, metrics, check, f" on {goldset.name}")])
 

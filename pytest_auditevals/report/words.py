@@ -157,4 +157,6 @@ def bar_failure(bar: BarResult) -> list[str]:
         name = case_name(each.case_id)
         what = f": {each.what}" if each.what else ""
         lines.append(f"{name}{what} ({faults_in(bar.metric, each.misses, each.unanswered, each.total)})")
+    if isinstance(bar, RateBar) and bar.more_missed:
+        lines.append(f"and {bar.more_missed:,} more")
     return lines

@@ -23,10 +23,14 @@ class Why(Enum):
     ONE_SPLIT = "only the {split} split ran"
     FEW_REPEATS = "{goldset} ran {ran} of the {asked} repeats that its bars ask for"
     SHARD = "this is shard {shard} of {shards}: `auditevals merge` judges"
-    # A goldset with bars did not run.
+    # A goldset or a scored test with bars did not run.
     NOT_NAMED = "left out, since none of the test files that were given names them: {goldsets:20}"
     NOT_COLLECTED = (
         "never ran, since no collected test names them: {goldsets:20}. Test them, or mark them `retired`"
+    )
+    SCORED_NOT_COLLECTED = (
+        "never ran, since pytest collected no scored test from them: {files:20}. Mend their names, or take "
+        "off the marker"
     )
     # Something was lost.
     WORKERS_DIFFER = "the workers did not all collect the same goldset tests"

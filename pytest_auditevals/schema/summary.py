@@ -94,6 +94,7 @@ class JudgeGrade:
 class RateBar(BarResult, Rate):
     misses: int
     missed: list[Missed]
+    more_missed: Omitted[int] = None  # how many entries `missed` leaves out
     round: Omitted[int] = None  # that settled it, in a run that stopped early
     rerun_turns: Omitted[float] = None  # the chance that a rerun of the same system gives the other verdict
 

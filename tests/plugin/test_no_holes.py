@@ -78,3 +78,50 @@ def test_the_plugin_can_be_turned_off_by_its_name(pytester):
     pytester.makepyfile("def test_it(): pass")
     assert pytester.runpytest("--audit-repeats=2").ret == 0
     assert pytester.runpytest("-p", "no:auditevals", "--audit-repeats=2").ret == 4
+
+
+@pytest.mark.parametrize("by", ["bar", "assertion"])
+def test_a_finding_with_no_severity_does_not_escape_a_filter_on_severity(project, by):
+    project.script({"B": CLEAN})
+    project.bars("metric: pass_rate, at_least: 0.5", repeats=1)
+    if by == "bar":
+        project.append(
+            "gold/bars.yaml", "#\n  - {metric: recall, where: {severity: critical}, max_misses: 0}"
+        )
+    else:
+        project.tests(TEST + '    trial.assert_zero_miss(severity="critical")\n')
+    assert project.run().verdict == "pass"
+    project.write("gold/eval_verification.csv", CASES.replace("minor", ""))
+    ran = project.run()
+    assert ran.status == 4 and "severity is blank for B retention" in ran.out
+
+
+def test_a_scored_test_that_pytest_never_saw(project):
+    project.bars("metric: pass_rate, at_least: 1", repeats=1)
+    project.write("scores.yaml", "bars: [{metric: roc_auc, at_least: 0.9}]")
+    scored = '@pytest.mark.scored(bars="scores.yaml")\ndef {}(scored): ...\n'
+    project.tests(scored.format("test_scores"), name="deeper/scores.py")
+    project.tests(scored.format("check_scores"), name="test_renamed.py")
+    project.tests("@pytest.mark.scored\ndef test_scores(scored): ...\n", name="no_bars.py")
+    project.tests(f"EXAMPLE = '''\n{scored.format('test_scores')}'''", name="in_a_string.py")
+    project.tests(scored.format("test_scores"), name=".venv/scores.py")
+    ran = project.run("--audit-gate", "-n", "2")
+    files = {"files": ["cases/deeper/scores.py", "cases/test_renamed.py"]}
+    assert (ran.status, ran.summary["gate"]["reason_codes"]) == (
+        1,
+        [{"code": "scored_not_collected", "details": files}],
+    )
+    ran = project.run("cases/test_it.py", "--audit-gate")
+    assert (ran.status, codes(ran.summary)) == (0, ["not_named"]) and "test_renamed.py" in ran.out
+
+
+def test_a_bar_says_how_much_of_what_it_missed_is_not_listed(project):
+    ids = [f"c{n}" for n in range(23)]
+    rows = "".join(f"{id},Words {id}.,incomplete\n" for id in ids)
+    project.write("gold/eval_verification.csv", f"case_id,text,expected_status\n{rows}")
+    project.script(dict.fromkeys(ids, CLEAN))
+    project.bars("metric: pass_rate, at_least: 1", repeats=1)
+    ran = project.run()
+    (bar,) = ran.result["bars"]
+    assert (len(bar["missed"]), bar["more_missed"]) == (20, 3)
+    assert ran.junit.find("testcase[@classname='auditevals.bars']/failure").text.endswith("and 3 more")
