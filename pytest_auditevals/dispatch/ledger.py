@@ -1,5 +1,6 @@
 """The attempts of a run: writing each one, and finding the answers that are already paid for."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -8,7 +9,7 @@ from pytest_auditevals.dispatch.outbox import Outbox
 from pytest_auditevals.dispatch.reuse import Reusable
 from pytest_auditevals.errors import some
 from pytest_auditevals.files.documents import READ_ANEW
-from pytest_auditevals.files.hashing import sha256
+from pytest_auditevals.files.hashing import CHANGED, WRITTEN, sha256
 from pytest_auditevals.files.writing import write_file
 from pytest_auditevals.record.run import Answers, Run
 from pytest_auditevals.schema.codec import decode_line, encode
@@ -50,6 +51,7 @@ class Ledger:
         self._parts: dict[str, dict[str, str]] = {}
         self._copied: set[tuple[TrialId, str]] = set()
         self._code: dict[int, tuple[object, str]] = {}
+        self._versions = defaultdict[str, set[str]](set)  # the hashes that each file has had
         self.cost = 0.0  # as far as it is known
         self.doubtful = 0.0  # the most that calls of unknown cost may have added
         self.unpriced = False
@@ -91,7 +93,18 @@ class Ledger:
     def store_code(self, hashes: dict[str, str]) -> str:
         if id(hashes) not in self._code:
             self._code[id(hashes)] = hashes, self.run.store_code(hashes)
+            self.watch_code(hashes)
         return self._code[id(hashes)][1]
+
+    def watch_code(self, hashes: dict[str, str]) -> None:
+        """Answers from before and after an edit are two systems'. Workers may each have read one version."""
+        for file, digest in hashes.items():
+            self._versions[file].add(digest)
+            if WRITTEN not in (seen := self._versions[file]) and (CHANGED in seen or len(seen) > 1):
+                self._outbox.stop(
+                    f"{file} changed while the system was reading it, so the answers are not one system's. "
+                    "Start a new run. If another process writes that file, keep it outside the project."
+                )
 
     def write(self, attempt: Attempt) -> Attempt:
         """Returns the attempt as it stands on record, with any key blanked."""

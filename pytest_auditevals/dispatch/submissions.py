@@ -55,6 +55,7 @@ class Submissions:
         if submitted.request and (attempt := submitted.answered or submitted.failed):
             attempt.request = ledger.store_request(submitted.request)
             attempt.code = ledger.run.store_code(submitted.code or {})
+            ledger.watch_code(submitted.code or {})
             if isinstance(attempt, Answered):
                 attempt.cost, attempt.pricing = self._pricing.of(attempt)
             ledger.write(attempt)

@@ -17,7 +17,7 @@ from pytest_auditevals.record.run import (
     new_run_id,
 )
 from pytest_auditevals.record.seal import require_sealed
-from pytest_auditevals.schema.events import Note
+from pytest_auditevals.schema.events import Answered, Note
 from pytest_auditevals.schema.header import Header, Items, ResultPlan
 from pytest_auditevals.schema.reasons import Why
 from pytest_auditevals.wording import result_title
@@ -106,7 +106,7 @@ def _mismatches(shards: dict[int, Run], plans: Plans) -> Iterator[str]:
         for key, name in _SAME_PLAN.items():
             values = {index: getattr(plan, key) for index, plan in by_shard.items()}
             yield from _unlike(f"the {name} of {result_title(goldset, system)}", values)
-    yield from _different_code(shards)
+    yield from _different_systems(shards)
     # A shard that chose a subset, or could not collect, is whole in its way: the verdict says so.
     excused = {i for i, shard in shards.items() if shard.header.partial or shard.problems()}
     for by_shard in plans.values():
@@ -119,14 +119,18 @@ def _unlike(what: str, by_shard: dict[int, Any]) -> Iterator[str]:
         yield f"shards {first} and {other} are mismatched: they differ in {what}"
 
 
-def _different_code(shards: dict[int, Run]) -> Iterator[str]:
+def _different_systems(shards: dict[int, Run]) -> Iterator[str]:
+    """What no setting shows: the code of systems and judges, and an address from the environment."""
     """Each shard hashed the files that its own cases led into, so only those in common can be compared."""
-    by_file: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    found: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for index, shard in shards.items():
-        for file, digest in (shard.code_hashes() | shard.header.test_files).items():
-            by_file[file][index] = digest
-    for file, by_shard in sorted(by_file.items()):
-        yield from _unlike(f"the code in {file}", by_shard)
+        used = {(a.asked, a.address, a.code) for a in shard.attempts() if isinstance(a, Answered)}
+        for name, address, _ in used:
+            found[f"the address of {name}"][index] = address
+        for file, digest in (*shard.code(code for *_, code in used), *shard.header.test_files.items()):
+            found[f"the code in {file}"][index] = digest
+    for what, by_shard in sorted(found.items()):
+        yield from _unlike(what, by_shard)
 
 
 def _gaps(shards: dict[int, Run], by_shard: dict[int, ResultPlan], excused: set[int]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 WRITTEN = ""  # In place of the hash of a file that a system writes, as a log or a cache, which may change.
+CHANGED = "changed"  # In place of the hash of a file that a system read in two versions.
 
 
 def sha256(content: bytes | str) -> str:

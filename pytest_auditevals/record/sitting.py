@@ -14,7 +14,7 @@ from pytest_auditevals.schema.header import Sitting
 _PACKAGES = ("pytest-auditevals", "pytest", "pydantic", "anthropic", "openai", "genai-prices", "bm25s")
 _CHOOSES_A_MODEL = re.compile(
     r"(^|_)(MODEL(_NAME|_ID|_VERSION)?|LLM|LLM_PROVIDER|TEMPERATURE|BASE_URL|API_BASE|OLLAMA_HOST)$"
-    r"|OPENAI_\w*(ENDPOINT|DEPLOYMENT(_NAME)?)$"
+    r"|OPENAI_\w*(ENDPOINT|DEPLOYMENT(_NAME)?)$|^USE_LITELLM_PROXY$|^AWS_BEDROCK_RUNTIME_ENDPOINT$"
 )
 
 

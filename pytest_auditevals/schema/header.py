@@ -135,9 +135,10 @@ class Sitting(_Recorded):
     environment: dict[str, str] | None = None
 
     def changed_variables(self, other: "Sitting", configs: Iterable[SystemConfig | None]) -> list[str]:
-        """Those that matter to these systems. Only code can take its model or its server from them unseen."""
+        """Those that matter to these systems. Code, be it litellm's, can take its server from them unseen."""
         was, now = self.environment, other.environment
-        if was is None or now is None or not any(c is None or c.callable or c.command for c in configs):
+        indirect = any(c is None or (c.spec.through and not c.spec.is_recorded) for c in configs)
+        if was is None or now is None or not indirect:
             return []
         return sorted(name for name in was.keys() | now if was.get(name) != now.get(name))
 

@@ -6,12 +6,13 @@ This is loaded before any conftest, so it imports little.
 import contextlib
 import os
 import re
+import stat
 import sys
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from pytest_auditevals.files.hashing import WRITTEN, hash_data, hash_file
+from pytest_auditevals.files.hashing import CHANGED, WRITTEN, hash_data, hash_file
 
 _RUNS_THE_USERS_CODE = re.compile(
     r"pytest_auditevals\.(systems\.code|systems\.providers\.python|plugin\.own_system)"
@@ -20,12 +21,14 @@ _NOT_THE_USERS = ("pytest_auditevals", "_pytest", "pluggy", "coverage", "linecac
 _NOT_DATA = re.compile(r"\.pyc?$|[\\/](site-packages|__pycache__|\.git|\.auditevals|\.\w*cache)[\\/]")
 _VARIABLE = re.compile(r"""^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^"'\r\n]*)""", re.MULTILINE)
 _WRITING = os.O_WRONLY | os.O_RDWR
+Stamp = tuple[int, int, int] | None
 
 
 class _OpenedFiles:
     def __init__(self) -> None:
         self._root: str | None = None
         self._hashes: dict[str, str] = {}  # as each file was when it was first opened
+        self._stamps: dict[str, Stamp] = {}
         self._news: list[tuple[str, str]] = []
         self._told: dict[object, int] = {}
 
@@ -33,6 +36,7 @@ class _OpenedFiles:
         if self._root is None:
             sys.addaudithook(_audit)
         self._root, self._hashes, self._news, self._told = f"{root}{os.sep}", {}, [], {}
+        self._stamps = {}
 
     def since_last_asked(self, asker: object) -> dict[str, str]:
         """Hashes by path from the root. Only the new, or each answer would list the earlier ones'."""
@@ -46,11 +50,16 @@ class _OpenedFiles:
         with contextlib.suppress(OSError, ValueError):  # The code's own call will say what is wrong.
             file = os.path.abspath(os.fsdecode(name))  # noqa: PTH100
             known = self._hashes.get(file)
-            if known == WRITTEN or (known and not written) or not self._in_project(file):
+            if known == WRITTEN or not self._in_project(file):
                 return
-            if self._by_the_user(sys._getframe(2)) and (written or Path(file).is_file()):
-                self._hashes[file] = digest = WRITTEN if written else hash_source(Path(file))
-                self._news.append((Path(file.removeprefix(self._root)).as_posix(), digest))
+            now = stamp(Path(file))
+            is_news = written or now != self._stamps.get(file)
+            if is_news and self._by_the_user(sys._getframe(2)):
+                digest = WRITTEN if written else hash_source(Path(file)) if now else CHANGED
+                self._stamps[file] = now
+                if digest != known:
+                    self._hashes[file] = digest = CHANGED if known and not written else digest
+                    self._news.append((Path(file.removeprefix(self._root)).as_posix(), digest))
 
     def _in_project(self, file: str) -> bool:
         assert self._root
@@ -73,6 +82,15 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
         opened_files.note(args[0], written=bool(args[2] & _WRITING))
     elif event == "os.rename":
         opened_files.note(args[1], written=True)
+
+
+def stamp(path: Path) -> Stamp:
+    """Cheaper than a hash, and another whenever that is. None if there is no such file."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return (found.st_mtime_ns, found.st_ctime_ns, found.st_size) if stat.S_ISREG(found.st_mode) else None
 
 
 def hash_source(path: Path) -> str:

@@ -145,7 +145,7 @@ def test_what_no_call_could_survive_is_refused_all_at_once(project, standin):
     assert not list(project.path.glob(".auditevals/runs/*"))
 
 
-def test_litellm_keeps_the_schema_or_refuses(project, standin):
+def test_litellm_keeps_the_schema_or_refuses(project, standin, monkeypatch):
     pytest.importorskip("tiktoken")  # It comes with the extra, and imports in a fraction of the time.
     use(project, standin.system("litellm", model="openai/gpt-4o", retries=1))
     project.write(".env", "OPENAI_ORGANIZATION=from-dotenv\n")
@@ -157,6 +157,11 @@ def test_litellm_keeps_the_schema_or_refuses(project, standin):
     )
     assert ran.result["usage"]["cost"] > 0 and "weaker evidence" in ran.out
     assert_no_key(project, ran.out)
+
+    with monkeypatch.context() as patch:
+        patch.setenv("LITELLM_PROXY_API_BASE", standin.url)
+        ran = project.run("--audit-resume=latest")
+        assert ran.status == 4 and "the variable LITELLM_PROXY_API_BASE changed" in ran.out
 
     use(project, standin.system("litellm", model="anthropic/claude-opus-9-9", base_url=standin.url))
     ran = project.run()

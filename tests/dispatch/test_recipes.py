@@ -229,6 +229,15 @@ def test_an_address_from_the_environment_is_on_record_and_holds_a_resume(project
     assert (ran.status, len(standin.calls)) == (4, 3) and "the address of model changed" in ran.out
 
 
+def test_shards_that_reached_other_addresses_are_not_merged(project, standin, environ, auditevals):
+    use(project, standin.system(base_url=""), cases=2)
+    for shard in (1, 2):
+        environ(OPENAI_BASE_URL=f"{standin.url}/{shard}/v1")
+        assert project.run(f"--audit-shard={shard}/2", f"--audit-run-dir=s{shard}").status == 0
+    refused = auditevals("merge", "s1", "s2", "-o", "merged")
+    assert refused.status == 2 and "the address of model" in refused.err
+
+
 @pytest.mark.parametrize(
     ("settings", "said"),
     [

@@ -148,3 +148,37 @@ def test_what_makes_an_argument_another(tmp_path):
     for name, text in {"one": "good", "two": "good", "three": "bad"}.items():
         (tmp_path / name).write_text(text)
     assert hashes(tmp_path / "one") == hashes(tmp_path / "two") != hashes(tmp_path / "three")
+
+
+REREADS = f"""\
+import pathlib, subprocess, sys
+RULES = pathlib.Path(__file__).with_name("rules.txt")
+
+def review(request=None):
+    RULES.read_text()
+    if "two" in (request.text if request else sys.stdin.read()).split("of ")[-1]:
+        subprocess.run([sys.executable, "-S", "-c", f"open({{str(RULES)!r}}, 'w').write('SAVED')"])
+    return {CLEAN}
+
+if __name__ == "__main__":
+    print(__import__("json").dumps(review()))
+"""
+
+
+@pytest.mark.parametrize("saved", ["good", "bad!"])
+@pytest.mark.parametrize("kind", ["python", "trial.run", "command"])
+def test_a_file_that_is_edited_in_mid_run_ends_it_for_good(app, kind, saved):
+    """Another process saves it, as an editor would."""
+    app.write("cases/app.py", REREADS.replace("SAVED", saved))
+    if kind == "command":
+        app.write(
+            "cases/systems.yaml", f"scripted: {{provider: command, command: ['{sys.executable}', app.py]}}"
+        )
+    elif kind == "trial.run":
+        app.tests(OWN.replace(', Settings(os.environ.get("SIZE", "big"))', ""))
+    ran = app.run("--audit-concurrency=1")
+    assert ran.verdict == ("fail" if saved == "good" else "incomplete")
+    if saved != "good":
+        assert "cases/rules.txt changed" in ran.out
+        app.write("cases/rules.txt", "good")
+        assert app.run(RESUME).status == 4

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -14,15 +15,20 @@ from pathlib import Path
 from typing import Any
 
 from pytest_auditevals.errors import InputError
-from pytest_auditevals.files.hashing import WRITTEN
+from pytest_auditevals.files.hashing import CHANGED, WRITTEN
 from pytest_auditevals.schema.events import Response
 from pytest_auditevals.systems.code import CodeHashes
 from pytest_auditevals.systems.lifeline import lifeline
 from pytest_auditevals.systems.named_files import named_files
+from pytest_auditevals.systems.opened import hash_source, stamp
 from pytest_auditevals.systems.output import MAX_REPLY_CHARACTERS
 from pytest_auditevals.systems.prompt import tagged
 from pytest_auditevals.systems.providers.base import CallFailed, Outgoing, Provider, too_long
 from pytest_auditevals.systems.request import Ask
+
+_ITS_OWN = re.compile(
+    r"(?<![a-z])(logs?|cache|state|trace|history)(?![a-z])(?!.*\.(py|sh|js)$)", re.IGNORECASE
+)
 
 
 class CommandProvider(Provider):
@@ -45,15 +51,21 @@ class CommandProvider(Provider):
         if not (found := shutil.which(program)):
             raise InputError(f"the command {command[0]!r} is not found, or cannot be run. Check its path.")
         self._arguments = [str(Path(found).absolute()), *arguments]
-        self._named = {path: _stamp(path) for path in named_files(self._files.values(), self.folder)}
+        self._named = {path: stamp(path) for path in named_files(self._files.values(), self.folder)}
+        self._first = {path: hash_source(path) for path in self._named}
         self._code: dict[str, str] | None = None
 
     def code(self, hashes: CodeHashes) -> dict[str, str]:
+        """Who changed a file cannot be seen. It is taken for the command's own if it is a log or a cache."""
         if self._code is None:
             self._code = hashes.of_files(self._named)
-        if written := [path for path, stamp in self._named.items() if _stamp(path) != stamp]:
-            self._code = self._code | dict.fromkeys(hashes.of_files(written), WRITTEN)
-            self._named = {path: stamp for path, stamp in self._named.items() if path not in written}
+        for path in [path for path, was in self._named.items() if stamp(path) != was]:
+            self._named[path] = now = stamp(path)
+            if _ITS_OWN.search(path.name):
+                self._code = self._code | dict.fromkeys(hashes.of_files([path]), WRITTEN)
+                del self._named[path]
+            elif not now or hash_source(path) != self._first[path]:
+                self._code = self._code | dict.fromkeys(hashes.of_files([path]), CHANGED)
         return self._code
 
     async def call(self, outgoing: Outgoing, repeat: int) -> Response:
@@ -109,7 +121,3 @@ class CommandProvider(Provider):
                         ["taskkill", "/F", "/T", "/PID", str(process.pid)], stdout=err, stderr=err
                     )
                     process.kill()
-
-
-def _stamp(path: Path) -> int | None:
-    return path.stat().st_mtime_ns if path.exists() else None
