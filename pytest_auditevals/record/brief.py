@@ -1,12 +1,13 @@
 """brief.json: a run's line in `auditevals runs`, so that listing hundreds reads none of their records."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_auditevals.files.hashing import hash_data
 from pytest_auditevals.files.writing import write_file
-from pytest_auditevals.record.run import Run
+from pytest_auditevals.record.run import SUMMARY, Run
+from pytest_auditevals.record.seal import looks_edited
 from pytest_auditevals.schema.codec import from_data, to_data
 from pytest_auditevals.schema.header import Header, ResultPlan
 
@@ -44,9 +45,13 @@ def write_briefs(run: Run, summary: Any) -> None:
 def read_briefs(run: Run) -> list[Brief]:
     if not run.is_sealed:
         return _briefs(run.header, None)
-    if not (path := run.folder / BRIEF).is_file():  # An earlier release made the run.
-        return _briefs(run.header, run.stored_summary())
-    return [from_data(Brief, each) for each in json.loads(path.read_bytes())]
+    if (path := run.folder / BRIEF).is_file():
+        briefs, source = [from_data(Brief, each) for each in json.loads(path.read_bytes())], BRIEF
+    else:  # An earlier release made the run.
+        briefs, source = _briefs(run.header, run.stored_summary()), SUMMARY
+    if looks_edited(run, source):
+        return [replace(each, verdict="edited", failed=True, value=None, cost=None) for each in briefs]
+    return briefs
 
 
 def _briefs(header: Header, summary: Any) -> list[Brief]:

@@ -1,6 +1,7 @@
 """seal.json: whether a run's files are as they were when it ended."""
 
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +69,20 @@ def broken_seal(run: Run, *, strays: bool) -> list[str]:
     except ValueError:
         return [f"{SEAL} is damaged"]
     return [*_changed_files(run, sealed.files, strays), *_changed_inputs(run, sealed.inputs, strays)]
+
+
+def looks_edited(run: Run, relied_on: str) -> bool:
+    """Quick enough for a list of runs: if no size or time is amiss, only the file `relied_on` is hashed."""
+    # The names of the inputs are most of a large seal.
+    head = (run.folder / SEAL).read_bytes().partition(b'"inputs": [')[0]
+    sealed = from_data(_Seal, json.loads(head + b'"inputs": []}')).files
+    now = {entry.name: entry.stat() for entry in os.scandir(run.folder)}
+    as_left = (
+        max(each.st_mtime_ns for each in now.values()) == now[SEAL].st_mtime_ns
+        and all(name in now and now[name].st_size == then.bytes for name, then in sealed.items())
+        and sealed[relied_on].sha256 == hash_file(run.folder / relied_on)
+    )
+    return not as_left and bool(broken_seal(run, strays=False))
 
 
 def _changed_files(run: Run, sealed: dict[str, _File], strays: bool) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from harness import CLEAN, RIGHT, TEST
 
 NEAR = RIGHT["A"] | {"issues": ["The logo is old.", "Nobody signs off the batch."]}
@@ -80,3 +81,17 @@ def test_a_failed_test_prints_the_answer_and_the_closest_issue(project, mode):
     message = project.run(*mode).junit.find("testcase/failure").text
     assert "issue 2: Nobody signs off the batch." in message and "auditevals show latest A" in message
     assert "Issue 2" in message.splitlines()[0]
+
+
+@pytest.mark.parametrize("name", ["brief.json", "replies.jsonl", "results.jsonl"])
+def test_an_edited_run_is_neither_listed_nor_shown_as_it_is(project, auditevals, name):
+    project.bars("metric: pass_rate, at_least: 1", repeats=1)
+    project.run("--audit-run-dir=run")
+    path = project.path / "run" / name
+    path.touch()
+    assert auditevals("runs", "--json").json["runs"][0]["verdict"] == "pass"
+    assert auditevals("show", "latest", "A", "--json").json["edits"] == []
+    path.write_text(path.read_text().replace("pass", "miss").replace("approval", "APPROVAL"))
+    (listed,) = auditevals("runs", "--json").json["runs"]
+    assert (listed["verdict"], listed["value"]) == ("edited", None)
+    assert f"{name} was changed" in auditevals("show", "latest", "A").out

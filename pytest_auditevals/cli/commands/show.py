@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, say
+from pytest_auditevals.errors import some
 
 if TYPE_CHECKING:
     from pytest_auditevals.evidence.case import DistinctAnswer, ShownCase
@@ -29,14 +30,19 @@ def show(
     from pytest_auditevals.evidence.case import shown_cases
     from pytest_auditevals.record.history import find_run
     from pytest_auditevals.record.one_case import OneCase
+    from pytest_auditevals.record.seal import broken_seal
 
     one = OneCase(find_run(run), case, system, goldset)
     results, header, page = shown_cases(one), one.header, _Page(full)
+    edits = broken_seal(one, strays=False) if one.is_sealed else []
     if as_json:
-        print_json({"run": header.id, "finished": one.is_sealed, "case_id": case, "results": results})
+        about = {"run": header.id, "finished": one.is_sealed, "edits": edits}
+        print_json(about | {"case_id": case, "results": results})
         return
     note = f" ({header.options.note})" if header.options.note else ""
     say(f"Run {header.id}{note}" + ("" if one.is_sealed else ", which has not finished"))
+    if edits:
+        say(f"EDITED since it ended, so what follows may be untrue: {some(edits)}")
     for result in results:
         say("\n".join(page.result(result)))
     if page.shortened:
