@@ -64,6 +64,7 @@ def create_project(folder: Path, documents: Path | None, questions: Path | None)
         )
         relative = path_from((folder / starter.goldset).resolve(), documents.resolve())
         values["documents"] = json.dumps(relative, ensure_ascii=False)
+        values |= _against_a_flood(by_depth=bool(questions))
     else:
         templates[f"{starter.goldset}/{CASES}"] = "example/cases.csv"
         templates[f"{starter.goldset}/policy.csv"] = "example/policy.csv"
@@ -89,6 +90,15 @@ def create_project(folder: Path, documents: Path | None, questions: Path | None)
     }
     _write(folder, starter.files)
     return starter
+
+
+def _against_a_flood(*, by_depth: bool) -> dict[str, str]:
+    """Listing everything must not pass. A whole document may have any number of findings, so has no depth."""
+    depth = "depth: 3 # Only an answer's first 3 issues count, or listing everything would pass."
+    bar = "- {name: issues are real, metric: issue_precision, at_least: 0.5}"
+    if by_depth:
+        return {"depth": depth, "precision": f"  # {bar} # With it, --audit-stop-early saves no call."}
+    return {"depth": f"# {depth}", "precision": f"  {bar} # Or listing everything would pass."}
 
 
 def _template(name: str) -> str:

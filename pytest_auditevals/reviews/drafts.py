@@ -45,7 +45,7 @@ class Draft:
     result: Result  # of the first system
     case: Case
     trials: dict[tuple[str, int], RecordedTrial] = field(default_factory=dict)  # by system and repeat
-    unread: bool = False  # every draft got the same answer, word for word, so it says nothing of this one
+    canned: bool = False  # No system's answers differ from draft to draft, so nothing shows that one read it.
 
     @cached_property
     def raised(self) -> list[Raised]:
@@ -68,7 +68,7 @@ class Draft:
     def status(self) -> str:
         """Blank unless every system gave an answer, and the same one."""
         said = {trial.answer.status if trial.answer else "" for trial in self.trials.values()}
-        return said.pop() if len(said) == 1 and not (self.case.edit or self.unread) else ""
+        return said.pop() if len(said) == 1 and not (self.case.edit or self.canned) else ""
 
     @property
     def differs(self) -> bool:
@@ -92,18 +92,22 @@ class Draft:
 
 
 def drafts_of(results: Iterable[Result]) -> list[Draft]:
-    """Those on which the answers differ come first. The rest keep their order, and so their documents."""
+    """Plants come first, then those on which the answers differ. The rest keep their documents' order."""
     by_goldset = defaultdict[str, dict[str, Draft]](dict)
     for result in results:
         for id, trials in result.by_case.items():
             draft = by_goldset[result.plan.goldset].setdefault(id, Draft(result, trials[0].case))
             draft.trials |= {(result.plan.system, trial.repeat): trial for trial in trials}
     for own in by_goldset.values():
-        answers = [trial.answer for draft in own.values() for trial in draft.trials.values()]
-        unread = len(own) > 1 and all(each == answers[0] for each in answers)
+        answers = [(by, t.answer) for draft in own.values() for by, t in draft.trials.items() if t.answer]
+        first = dict(answers)
+        canned = all(answer == first[by] for by, answer in answers)
         for draft in own.values():
-            draft.unread = unread
-    return [d for own in by_goldset.values() for d in sorted(own.values(), key=lambda d: not d.differs)]
+            draft.canned = canned
+    ordered = (
+        sorted(own.values(), key=lambda d: (not d.case.edit, not d.differs)) for own in by_goldset.values()
+    )
+    return [draft for own in ordered for draft in own]
 
 
 def draft_hash(case: Case) -> str:

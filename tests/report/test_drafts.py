@@ -195,15 +195,57 @@ def test_an_experts_keys_come_back_as_rows(project, gold, visit, auditevals, for
 def test_a_draft_that_was_begun_and_not_finished_is_named(project, gold, visit, auditevals):
     drafted(project)
     page = visit(project.path / "drafts.html", "#review")
-    press(page, "2")
+    press(page, "2", "e")
+    assert words(page, "#unfinished a") == "pay-2"
+    press(page, "Escape")
     auditevals("review", "import", "latest", export(page, project.path / "labels.json"))
     (planned,) = auditevals("review", "apply", "latest", "--json").json["goldsets"]
     assert (planned["changes"], "pay-2" in planned["cautions"][-1]) == ([], True)
 
 
-def test_one_answer_to_every_draft_offers_no_status(project, gold, visit):
+def test_a_key_that_is_pressed_before_the_name_is_given_counts(project, gold, visit):
+    drafted(project, "-k", "pay-1 or pay-3")
+    page = visit(project.path / "drafts.html", "#review", name=None)
+    press(page, "1")
+    browsing.say_who(page, ONE)
+    assert (words(page, "#screen-title"), words(page, "#progress-review")) == ("Orders?", "1 of 2")
+
+
+def test_the_page_and_apply_agree_that_another_severity_is_a_dispute(project, gold, visit, auditevals):
+    drafted(project, "-k", "pay-1")
+    files = []
+    for name, severity in ((ONE, "major"), (TWO, "minor")):
+        page = visit(project.path / "drafts.html", "#review", name=name)
+        page.select_option("#severity-next", severity)
+        press(page, "Escape", "1", "Escape")
+        files.append(export(page, project.path / f"{severity}.json"))
+    page.set_input_files("#import-file", files[0])
+    page.wait_for_selector("#list >> text=Reviewers disagree", state="attached")
+    auditevals("review", "import", "latest", *files)
+    assert (
+        auditevals("review", "apply", "latest", "--json").json["goldsets"][0]["changes"][0]["state"] == "held"
+    )
+
+
+def test_a_plant_cannot_be_confirmed_with_its_severity_cleared(project, gold, visit):
+    project.write(
+        "gold/plants.csv",
+        "plant_id,case_id,original,replacement,failure_type,severity,draft\nP,C,text,end,retention,major,yes",
+    )
+    project.run("--audit-draft", "--audit-report=drafts.html", "-k", "P-r1")
+    page = visit(project.path / "drafts.html", "#review")
+    page.select_option("#severity-next", "")
+    press(page, "Escape", "1")
+    assert (page.evaluate("document.activeElement.id"), words(page, "#progress-review")) == (
+        "severity-0",
+        "0 of 1",
+    )
+
+
+@pytest.mark.parametrize("which", ["pay", "pay-1"])
+def test_one_answer_to_every_draft_offers_no_status(project, gold, visit, which):
     project.script({f"pay-{n}": CLEAN for n in range(1, 6)})
-    project.run("--audit-draft", "--audit-report=drafts.html")
+    project.run("--audit-draft", "--audit-report=drafts.html", "-k", which)
     page = visit(project.path / "drafts.html", "#review")
     press(page, "1")
     assert (words(page, "#screen-title"), page.is_disabled("#choices button >> nth=0")) == ("Duties?", True)
@@ -217,12 +259,11 @@ def test_reviewers_who_differ_leave_a_draft_and_plants_are_confirmed_as_diffs(
     project.write("gold/plants.csv", "plant_id,case_id,original,replacement,failure_type,draft\n" + edits)
     project.run("--audit-draft", "--audit-report=drafts.html", "-k", "P1 or P2 or pay-5")
     page = visit(project.path / "drafts.html", "#review")
-    press(page, "1")
     assert (page.inner_text("del"), page.inner_text("ins")) == ("a manager.", "its author.")
     assert "scripted" not in words(page, "#screen")
-    press(page, "1", "2", "Escape")
+    press(page, "1", "2", "3", "Escape")
     other = visit(project.path / "drafts.html", "#review", name=TWO)
-    press(other, "5")
+    press(other, "j", "j", "5", "Escape")
     files = [export(each, project.path / f"{n}.json") for n, each in enumerate([page, other])]
     auditevals("review", "import", "latest", *files)
     changes = auditevals("review", "apply", "latest", "--write", "--json").json["goldsets"][0]["changes"]

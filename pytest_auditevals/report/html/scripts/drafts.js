@@ -55,7 +55,7 @@ function newFinding(point, given) {
  * @param {Point} point @param {DraftFinding} finding */
 function lacking(point, finding) {
   const { ownTypes, needsSeverity } = rulesOf(point);
-  const needed = ["description", !ownTypes && "failure_type", needsSeverity && "severity"];
+  const needed = ["description", !ownTypes && "failure_type", (needsSeverity || point.case.draft.severity) && "severity"];
   return needed.find((field) => field && !finding[field].trim() && !(field === "description" && point.case.draft.edit));
 }
 

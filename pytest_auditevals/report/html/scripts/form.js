@@ -5,7 +5,7 @@ import { selectedWords } from "./document.js";
 import { $, announce, choiceButton, count, el, fill, fold, ownValue, plain, sentence } from "./dom.js";
 import { draftWords, showDraftChoices, showDraftScreen, takeBackDraft, takeSelection } from "./drafts.js";
 import { current } from "./router.js";
-import { choiceOf, edit, opinionOn, reviewer } from "./store.js";
+import { choiceOf, edit, isDone, opinionOn, reviewer } from "./store.js";
 /** @import { Item, Point } from "./types" */
 
 export const RULINGS = {
@@ -68,15 +68,26 @@ function likeliestMissed(point) {
   return missed.find((finding) => answers.some((answer) => issuesMeant(answer, point).includes(missOf(answer, finding)?.closest))) ?? missed[0];
 }
 
-function named() {
+function named(then = "") {
   if (reviewer) return true;
-  announce("First say who you are, so that your work stands under your name.");
+  announce(`First say who you are, so that your work stands under your name.${then}`);
   $("name").focus();
   return false;
 }
 
+let early; // the choice that was pressed before the reviewer had a name
+
+/** It counts once they have one, unless the screen is another by then, or has their verdict already. */
+export function pressEarlyChoice() {
+  if (early?.point === current && !isDone(current)) pressChoice(early.index);
+  early = undefined;
+}
+
 export function pressChoice(index) {
-  if (!named()) return;
+  if (!named(` Your ${index + 1} will then count.`)) {
+    early = { point: current, index };
+    return;
+  }
   $("choices").querySelectorAll("button")[index]?.click();
   if (current.case.draft) return; // It has moved on, or to the field that it needs.
   // Where the verdict asks for more, Tab leads straight to it. Otherwise the arrows go on scrolling the screen.

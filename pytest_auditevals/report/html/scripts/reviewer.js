@@ -1,6 +1,7 @@
 // Whose work this is. No verdict can be given before a name is.
 
 import { $, count, el, fill } from "./dom.js";
+import { pressEarlyChoice } from "./form.js";
 import { address, current, go, resumed } from "./router.js";
 import { knownReviewers, renameReviewer, reviewer, setReviewer } from "./store.js";
 
@@ -9,6 +10,7 @@ function reviewAs(name) {
   // The page may have opened where someone else stopped.
   go(resumed ? `#${address.view}` : location.hash, true);
   $("screen").focus({ preventScroll: true });
+  pressEarlyChoice();
 }
 
 export function showReviewer() {

@@ -251,7 +251,11 @@ export function inDisagreement(item) {
   const others = earlierOn(item).filter((each) => !isStale(each, item));
   const sure = others.length ? [...others, opinionOn(item)].filter((each) => (rulingOf(each) ?? "unsure") !== "unsure") : [];
   const correction = (each) => [each.corrected_status || "", each.corrected_citations?.toSorted(), !!each.drop_finding];
-  return new Set(sure.map((each) => JSON.stringify(each.verdict === "key_wrong" ? correction(each) : [rulingOf(each), each.same_as || "", each.draft?.status || "", each.draft?.findings?.length || 0]))).size > 1;
+  // What `opinion` in reviews/store.py puts in words, and `review apply` holds back.
+  const finding = (each) => JSON.stringify([each.severity, each.failure_type, each.quote || each.description].map((part) => part?.trim() ?? ""));
+  /** @param {Review} review */
+  const labels = ({ label, draft }) => label === "yes" && [draft?.status || "", (draft?.findings ?? []).map(finding).sort()];
+  return new Set(sure.map((each) => JSON.stringify(each.verdict === "key_wrong" ? correction(each) : [rulingOf(each), each.same_as || "", labels(each)]))).size > 1;
 }
 
 export const importedFiles = () => [...kept.file].sort();

@@ -2,6 +2,7 @@
 
 import { DATA, itemOf, rowOf } from "./data.js";
 import { $, announce, count, el, fill, fold, groupBy } from "./dom.js";
+import { linkTo } from "./router.js";
 import { importedFiles, markSent, notInUse, ownReviews, putFile, reviewCount, reviewer, sameName } from "./store.js";
 /** @import { Review } from "./types" */
 
@@ -107,6 +108,9 @@ function showTransfer(outcome) {
     ? `${reviewer}, you have given ${count(reviews, "review")}${withdrawn}. The file holds all your work so far, so export as often as you like.`
     : reviewer ? `${reviewer}, you have not reviewed anything in this report yet.` : "Open “Review” and say who you are, to export your work.";
   $("export-json").disabled = $("export-csv").disabled = !all;
+  const begun = ownReviews().filter((review) => review.draft && !review.label).map((review) => itemOf(review).point);
+  const link = (point) => [" ", el("a", { href: linkTo(point, {}) }, point.case.id)];
+  fill($("unfinished"), begun.length && [el("strong", "Begun and not finished, so still drafts:"), begun.map(link)]);
   fill($("downloaded"));
   fill($("imported"), importedFiles().map(importedEntry));
   $("import-result").textContent = outcome;
