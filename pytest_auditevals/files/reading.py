@@ -24,8 +24,11 @@ class Reading:
     unread: tuple[tuple[int, Unread], ...] = ()  # by page number
     comments: int = 0  # how many the file has, whether or not they are in the text
 
-    def unread_problems(self, file: str, picture_pages: Collection[int] = ()) -> list[str]:
-        """Why the text cannot stand for the file. `picture_pages` are known to hold nothing to read."""
+    def unread_problems(self, file: str, name: str = "", picture_pages: Collection[int] = ()) -> list[str]:
+        """Why the text cannot stand for the file, which a manifest calls `name`.
+
+        `picture_pages` are known to hold nothing to read.
+        """
 
         def pages(cause: Unread) -> list[str]:
             return [str(page) for page, why in self.unread if why is cause and page not in picture_pages]
@@ -36,9 +39,12 @@ class Reading:
         if (scans := pages(Unread.SCAN)) and len(scans) == total:
             problems.append(f"{file}: is a scan, with no text to read. Run it through OCR first.")
         elif scans:
+            remedy = "Run it through OCR."
+            if name:
+                listed = f'{{"{name}": [{", ".join(scans)}]}}'
+                remedy += f" If it is only a picture, add to manifest.yaml: picture_pages: {listed}"
             problems.append(
-                f"{file}: page {some(scans, 20)} of {total} is a scan, with no text to read. Run it through "
-                "OCR, or list a page that is only a picture under `picture_pages` in manifest.yaml."
+                f"{file}: page {some(scans, 20)} of {total} is a scan, with no text to read. {remedy}"
             )
         if garbled := pages(Unread.FONT):
             problems.append(

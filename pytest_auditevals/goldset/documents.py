@@ -110,7 +110,7 @@ class Documents:
     def _add(self, name: str, reading: Reading) -> None:
         self.file_hashes[f"{self._manifest.documents}/{name}"] = self._digests[name]
         if problems := reading.unread_problems(
-            shown(self.paths[name]), self._manifest.picture_pages.get(name, ())
+            shown(self.paths[name]), name, self._manifest.picture_pages.get(name, ())
         ):
             self.unread[name] = problems
             # No system is shown this text. But hashes, reviews and splits tell documents apart by theirs.

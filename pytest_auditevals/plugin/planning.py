@@ -15,7 +15,7 @@ from pytest_auditevals.reviews.matchers import matched_by
 from pytest_auditevals.schema.bars import Bar, Bars
 from pytest_auditevals.schema.header import Items, ResultPlan, ScoredPlan
 from pytest_auditevals.systems.prompt import prompt_version
-from pytest_auditevals.systems.sent_files import SEND_FILE, needs_text
+from pytest_auditevals.systems.sent_files import needs_text, unreadable_as_text
 
 
 def plan_results(project: Project, selection: Selection) -> list[ResultPlan]:
@@ -89,7 +89,7 @@ def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
     judges = {name: project.system(suite, name) for name in goldset.judges}
     config = None if selected.own else project.system(suite, system, selected.base)
     if goldset.unread_problems and needs_text(config):
-        raise InputError(*goldset.unread_problems, f"{system} needs their text. {SEND_FILE}")
+        raise unreadable_as_text(goldset.unread_problems, [system])
     if config and config.send == "file" and (ids := [c.id for c in goldset.cases if c.edit and c.parts]):
         raise InputError(
             f"{suite.path}: the plants {some(ids)} are edits of a file's text, and {system} is sent the "

@@ -1,5 +1,6 @@
 """What `check` says of a goldset's documents, and the text of one as a system is shown it."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,23 +18,33 @@ from pytest_auditevals.goldset.manifest import MANIFEST
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.systems.catalogue import Systems
 from pytest_auditevals.systems.request import System
-from pytest_auditevals.systems.sent_files import SEND_FILE, needs_text
+from pytest_auditevals.systems.sent_files import needs_text, unreadable_as_text
 
 
 def document_text(document: Path, goldset: Path | None) -> Reading:
-    """By the manifest of `goldset`, or else the nearest above the file. With one, a name will do."""
-    above = (folder for folder in document.resolve().parents if (folder / MANIFEST).is_file())
-    comments, picture_pages = False, dict[Path, tuple[int, ...]]()
-    if goldset := goldset or (next(above, None) if document.exists() else None):
+    """By the manifest of `goldset`, or else of the one that the file belongs to. With one, a name will do."""
+    name, comments, picture_pages = document.name, False, dict[str, tuple[int, ...]]()
+    if goldset := goldset or (_goldset_of(document.resolve()) if document.exists() else None):
         folder = Folder(goldset)
         documents, manifest = Documents(goldset, folder.manifest, folder.problems), folder.manifest
         if not document.exists() and len(found := documents.find(document.as_posix())) == 1:
             document = documents.paths[found[0]]
-        comments = manifest.comments
-        picture_pages = {(documents.folder / k).resolve(): v for k, v in manifest.picture_pages.items()}
+        comments, picture_pages = manifest.comments, manifest.picture_pages
+        name = next((k for k, path in documents.paths.items() if path.resolve() == document.resolve()), "")
     reading = read_document(shown(document), document.suffix.lower(), read_bytes(document), comments=comments)
-    refuse(reading.unread_problems(shown(document), picture_pages.get(document.resolve(), ())))
+    refuse(reading.unread_problems(shown(document), name or document.name, picture_pages.get(name, ())))
     return reading
+
+
+def _goldset_of(document: Path) -> Path | None:
+    """The nearest above it, or else one of the project's that keeps its documents there."""
+    if above := [folder for folder in document.parents if (folder / MANIFEST).is_file()]:
+        return above[0]
+    for manifest in sorted([*Path.cwd().glob(f"*/{MANIFEST}"), *Path.cwd().glob(f"*/*/{MANIFEST}")]):
+        with contextlib.suppress(InputError):  # Other tools have manifests too.
+            if (manifest.parent / Folder(manifest.parent).manifest.documents).resolve() in document.parents:
+                return manifest.parent
+    return None
 
 
 def document_notes(goldset: Goldset, systems: Systems, names: Sequence[str]) -> Iterator[str]:
@@ -42,7 +53,7 @@ def document_notes(goldset: Goldset, systems: Systems, names: Sequence[str]) -> 
     if problems := goldset.unread_problems:
         able = [name for name in names or systems.names if not needs_text(systems.get(name))]
         if not able or len(able) < len(names):
-            raise InputError(*problems, SEND_FILE)
+            raise unreadable_as_text(problems, [name for name in names or systems.names if name not in able])
         if not names:
             yield f"{some(goldset.unread)} cannot be read as text, so only {some(able)} can be asked."
     if goldset.comments and not goldset.manifest.comments:

@@ -11,19 +11,21 @@ from pytest_auditevals.schema.header import Items
 
 
 class OneCase(Run):
-    """For reading only."""
+    """For reading only. The end of the case's id will do, if no other id has it."""
 
     def __init__(self, run: Run, case_id: str, system: str | None, goldset: str | None) -> None:
         super().__init__(run.folder)
-        self._case_id, id = case_id, run.header.id
+        id = run.header.id
         plans = only(run.header.results, f"the run {id} has no", goldset=goldset, system=system)
+        ids = {id for plan in plans for cases in (plan.items | plan.skipped).values() for id in cases}
+        meant = [case_id] if case_id in ids else sorted(id for id in ids if id.endswith(case_id))
+        if len(meant) != 1:
+            raise InputError(f"the run {id} has no case {case_id!r}. {suggest(case_id, meant or ids)}")
+        self._case_id = meant[0]
         own = [
             p.model_copy(update={"items": self._own(p.items), "skipped": self._own(p.skipped)}) for p in plans
         ]
-        if not (own := [plan for plan in own if plan.items or plan.skipped]):
-            ids = {id for plan in plans for cases in plan.items.values() for id in cases}
-            raise InputError(f"the run {id} has no case {case_id!r}. {suggest(case_id, ids)}")
-        self.header = run.header.model_copy(update={"results": own})
+        self.header = run.header.model_copy(update={"results": [p for p in own if p.items or p.skipped]})
 
     def _own(self, items: Items) -> Items:
         id = self._case_id

@@ -29,6 +29,7 @@ class Imported:
     known: int
     new_labels: int  # of a judge's questions
     stale: list[Review]  # among those read
+    comments: list[Review]  # the new ones that have any
     disagreements: list[list[Review]]  # of one screen each, among all that are kept
 
 
@@ -58,7 +59,9 @@ def import_reviews(run: Run, files: Sequence[Path]) -> list[Imported]:
                 new=len(new),
                 known=len(reviews) - len(new),
                 new_labels=add_labels(goldset.folder, labels_from(reviews, run.header.id, goldset.results)),
-                stale=[review for review in reviews if goldset.is_stale(review)],
+                # An expert's second file holds their first again, whose drafts may be cases by now.
+                stale=[r for r in reviews if goldset.is_stale(r) and (r.kind != "draft" or r in new)],
+                comments=[review for review in new if review.comment],
                 disagreements=disagreements(goldset.current()),
             )
         )

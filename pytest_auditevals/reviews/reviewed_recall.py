@@ -26,11 +26,17 @@ class ReviewedRecall:
     disagreements_reviewed: int
 
     def __str__(self) -> str:
-        likely = "" if self.value is None else f"about {percent(self.value)}, "
+        bounds = f"from {percent(self.interval[0])} to {percent(self.interval[1])}"
+        if self.value is None:
+            scored = (
+                f"not known yet (anywhere {bounds}), since none of this run's sample of passes is reviewed"
+            )
+        else:
+            scored = f"about {percent(self.value)}, {bounds}"
         return (
-            f"As the expert would have scored it: {likely}from {percent(self.interval[0])} to "
-            f"{percent(self.interval[1])}. Reviewed: {self.passes_reviewed} of {self.passes} findings that "
-            f"were always found, and {self.disagreements_reviewed} of {self.disagreements} others."
+            f"As the expert would have scored it: {scored}. Reviewed: {self.passes_reviewed} of "
+            f"{self.passes} findings that were always found, and {self.disagreements_reviewed} of "
+            f"{self.disagreements} others."
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from pytest_auditevals.errors import InputError
+from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.files.documents import SENDABLE
 from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.files.text import read_bytes, shown
@@ -13,7 +13,11 @@ from pytest_auditevals.goldset.documents import list_documents
 from pytest_auditevals.goldset.model import Case, Goldset
 from pytest_auditevals.schema.config import SystemConfig
 
-SEND_FILE = "A model that reads PDFs and pictures can be given `send: file`."
+
+def unreadable_as_text(problems: list[str], systems: list[str]) -> InputError:
+    needed = f"The text is needed by {some(systems)}. " if systems else ""
+    remedy = f"{needed}A model that reads PDFs and pictures can be given `send: file`."
+    return InputError(*problems[:-1], f"{problems[-1]}\n  {remedy}")
 
 
 def needs_text(config: SystemConfig | None) -> bool:

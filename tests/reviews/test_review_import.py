@@ -47,6 +47,12 @@ def test_importing_again_in_any_form_changes_nothing(project, auditevals, missed
     assert [each.comment for each in stored_reviews(project.path / "gold")] == [COMMENT]
 
 
+def test_a_comment_is_shown_once_whatever_the_verdict(project, auditevals, missed):
+    file = export(project, review(missed, verdict="unsure", comment="Ask legal about 12.3"))
+    assert "Ask legal about 12.3" in auditevals("review", "import", "latest", file).out
+    assert auditevals("review", "import", "latest", file, "--json").json["goldsets"][0]["comments"] == []
+
+
 def test_disagreement_is_shown_until_a_reviewer_changes_their_mind(project, auditevals, missed):
     auditevals("review", "import", "latest", export(project, review(missed, verdict="model_wrong")))
     bob = review(missed, "Bob", verdict="key_wrong", corrected_status="verified", comment="\x1b[2Jsee p. 2")

@@ -52,6 +52,11 @@ def test_a_damaged_record_is_refused(signed, auditevals, line, message):
     assert (done.status, f"{SIGNATURES}:2" in done.err, message in done.err) == (2, True, True)
 
 
+def test_signing_names_the_drafts_that_it_leaves_out(project, auditevals):
+    assert auditevals("add", "gold", project.write("five.md", "The text of five.")).status == 0
+    assert "4 drafts" in auditevals("sign", "gold", "--by", "Ann").out
+
+
 def test_nobody_and_a_broken_goldset_cannot_be_signed(project, auditevals):
     assert auditevals("sign", "gold", "--by", " ").status == 2
     project.append("gold/eval_verification.csv", "E,five,,verified,,,,,\n")

@@ -50,16 +50,20 @@ def _print_imported(imported: Imported) -> None:
             f"{some(dict.fromkeys(each.case_id for each in stale))}. They are kept, and not applied."
             + (f" They were made on the run {runs}." if runs else "")
         )
-    if imported.disagreements:
-        say(f"\nReviewers disagree on {count(len(imported.disagreements), 'item')}:")
-        print_table(
-            ["case", "about", "reviewer", "said", "comment"],
-            [
-                [each.case_id, each.subject[:200] or "the answer", each.reviewer, opinion(each), each.comment]
-                for said in imported.disagreements
-                for each in said
-            ],
-        )
+    disputed = [each for said in imported.disagreements for each in said]
+    for heading, reviews in [
+        (f"Reviewers disagree on {count(len(imported.disagreements), 'item')}:", disputed),
+        ("Comments:", [each for each in imported.comments if each not in disputed]),
+    ]:
+        if reviews:
+            say(f"\n{heading}")
+            print_table(
+                ["case", "about", "reviewer", "said", "comment"],
+                [
+                    [r.case_id, r.subject[:200] or "the answer", r.reviewer, opinion(r), r.comment]
+                    for r in reviews
+                ],
+            )
 
 
 @review.command()

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from pytest_auditevals.cli.output import GoldsetArgument, JsonFlag, print_json, print_table, say
+from pytest_auditevals.wording import count
 
 
 def sign(
@@ -16,6 +17,7 @@ def sign(
     """Record who signed off a goldset's content. It is a record, not a legal e-signature."""
     from pytest_auditevals.files.text import shown
     from pytest_auditevals.goldset.columns import SIGNATURES
+    from pytest_auditevals.goldset.load import load_goldset
     from pytest_auditevals.reviews import signatures
 
     signature, new = signatures.sign(goldset, by, note)
@@ -29,4 +31,6 @@ def sign(
     )
     if "test" not in signature.hashes:
         say("It covers no test split: there is none, or its labels are not here.")
+    if drafts := load_goldset(goldset).drafts:
+        say(f"It leaves out {count(drafts, 'draft')}, which no run will test until an expert labels them.")
     say(f"Commit {shown(goldset / SIGNATURES)}. Any edit to the content makes it unsigned again.")

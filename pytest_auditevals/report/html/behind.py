@@ -46,7 +46,7 @@ class Behind:
     def task(self) -> str:
         """What a case is, by an example. Nothing else says what the system's job is."""
         cases = [trials[0].case for trials in self._result.by_case.values()]
-        number = len({case.text for case in cases})
+        number = len({case.files or case.text for case in cases if not case.edit})  # A plant adds none.
         document = f"one of {number:,} documents" if number > 1 else "a document"
         if question := next(filter(None, (case.question for case in cases)), ""):
             return f"A case is a question about {document}, such as “{question}”"
