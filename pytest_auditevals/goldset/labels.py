@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
 from pytest_auditevals.errors import nearest, some
 from pytest_auditevals.files.hashing import hash_data
@@ -16,6 +15,7 @@ from pytest_auditevals.goldset.manifest import FailureType, Manifest, fold
 from pytest_auditevals.goldset.model import Case, Finding, Phrases
 from pytest_auditevals.goldset.problems import Problems
 from pytest_auditevals.goldset.quotes import closest_text, find_quote, letters, places
+from pytest_auditevals.grouping import grouped
 
 SEVERITIES = ("critical", "major", "minor", "high", "medium", "low")
 UNTYPED = "unspecified"  # the failure type of a finding that was given none
@@ -33,11 +33,11 @@ class Labels:
         self._uses = Counter[str]()
 
     def read(
-        self, row: Row, finding_rows: list[Row], rationale_rows: list[Row], known: Known, text: str
-    ) -> dict[str, Any]:
-        """The fields of `Case` that no system is shown. `text` is blank if the document was not read."""
-        for each in (row, *finding_rows) if text else ():
-            self._check_quote(each, text)
+        self, case: Case, row: Row, finding_rows: Sequence[Row], rationale_rows: Sequence[Row], known: Known
+    ) -> Case:
+        """With the fields that no system is shown. Its text is blank if its document was not read."""
+        for each in (row, *finding_rows) if case.text else ():
+            self._check_quote(each, case.text)
         expected = self._citations(row, "expected_citations", known)
         kinds, rationales = self._rationales(rationale_rows, expected, known)
         status = self.choice(row, "expected_status", self._manifest.statuses)
@@ -55,18 +55,20 @@ class Labels:
             self._problems.at(
                 row, "this case has no label, so any answer would pass. Fill in expected_status."
             )
-        return {
-            "expected_status": status,
-            **{
-                f"{kind}_citations": tuple(sorted(id for id in kinds if kinds[id] == kind)) for kind in _KINDS
-            },
-            "rationales": rationales,
-            "planted_issue": row["planted_issue"],
-            "failure_type": self._failure_type(row),
-            "severity": self._severity(row),
-            "findings": findings,
-            "quote": "" if findings else row["quote"],
-        }
+        by_kind = grouped(sorted(kinds), kinds.__getitem__)
+        return replace(
+            case,
+            expected_status=status,
+            expected_citations=tuple(by_kind["expected"]),
+            acceptable_citations=tuple(by_kind["acceptable"]),
+            known_wrong_citations=tuple(by_kind["known_wrong"]),
+            rationales=rationales,
+            planted_issue=row["planted_issue"],
+            failure_type=self._failure_type(row),
+            severity=self._severity(row),
+            findings=findings,
+            quote="" if findings else row["quote"],
+        )
 
     def _check_quote(self, row: Row, text: str) -> None:
         for place in places(row["quote"]):
@@ -132,7 +134,7 @@ class Labels:
         return ids
 
     def _rationales(
-        self, rows: list[Row], expected: list[str], known: Known
+        self, rows: Sequence[Row], expected: list[str], known: Known
     ) -> tuple[dict[str, str], dict[str, str]]:
         """Each citation's kind, and its rationale."""
         kinds, rationales = dict.fromkeys(expected, "expected"), {}
@@ -174,7 +176,7 @@ class Labels:
                 "keywords match a finding, and there is none. Fill in planted_issue, or clear keywords.",
             )
 
-    def _findings(self, rows: list[Row], known: Known) -> tuple[Finding, ...]:
+    def _findings(self, rows: Sequence[Row], known: Known) -> tuple[Finding, ...]:
         findings: dict[str, Finding] = {}
         by_rules: dict[str, Row] = {}
         for row in rows:

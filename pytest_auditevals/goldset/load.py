@@ -28,6 +28,7 @@ from pytest_auditevals.goldset.labels import Labels, replaced_cells
 from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Corpus, Goldset, Passage
 from pytest_auditevals.goldset.splits import SPLITS, broken_declarations, cases_in, mark_slices
+from pytest_auditevals.grouping import grouped
 
 
 def load_goldset(path: Path, *, test_labels: bool = False, extract: Extract | None = None) -> Goldset:
@@ -87,10 +88,8 @@ class _Loader:
         rows = self._case_rows(test=False)
         by_id = self._unique(rows)
         findings, rationales = self._by_case(FINDINGS, by_id), self._by_case(RATIONALES, by_id)
-        planted, drafts = (
-            self._by_case(PLANTS, by_id),
-            {r["case_id"] for r in rows if self.folder.is_draft(r)},
-        )
+        planted = self._by_case(PLANTS, by_id)
+        drafts = {row["case_id"] for row in rows if self.folder.is_draft(row)}
         apart = {
             id for id, row in by_id.items() if self.manifest.test_labels and fold(row["split"]) == "test"
         }
@@ -114,13 +113,14 @@ class _Loader:
         groups = distinct(row["group"] for row in rows)
         cases, withheld = list[Case](), list[Case]()
         for row in rows:
-            id, group = row["case_id"], groups.get(fold(row["group"]), "")
+            id, case = row["case_id"], self._case(row, groups.get(fold(row["group"]), ""))
             if id in drafts:
-                self.drafts.append(_with_suggestions(self._case(row, group, None), row))
+                self.drafts.append(_with_suggestions(case, row))
             elif id in apart and self.withholds:
-                withheld.append(self._case(row, group, None))
+                withheld.append(case)
             else:
-                cases.append(case := self._case(row, group, (findings[id], rationales[id])))
+                known = self.corpus.passages(case.files) if self.passages and case.text else None
+                cases.append(case := self.labels.read(case, row, findings[id], rationales[id], known))
                 if findings[id] and (columns := replaced_cells(row, case)):
                     self.replaced[id] = columns
         cases = _one_spelling(cases)
@@ -212,12 +212,10 @@ class _Loader:
         return by_id
 
     def _by_case(self, name: str, ids: Collection[str], *, test: bool = False) -> defaultdict[str, list[Row]]:
-        by_case = defaultdict(list)
-        table = self.folder.table(name, test=test)
-        for row in table.rows if table else ():
-            if self._names_a_case(row, ids, test):
-                by_case[row["case_id"]].append(row)
-        return by_case
+        rows = table.rows if (table := self.folder.table(name, test=test)) else []
+        return grouped(
+            (row for row in rows if self._names_a_case(row, ids, test)), lambda row: row["case_id"]
+        )
 
     def _names_a_case(self, row: Row, ids: Collection[str], test: bool) -> bool:
         if (id := row["case_id"]) not in ids:
@@ -278,10 +276,9 @@ class _Loader:
             passages.append(Passage(id, row["text"], row["title"], row["source"], document))
         return tuple(passages) or None
 
-    def _case(self, row: Row, group: str, label_rows: tuple[list[Row], list[Row]] | None) -> Case:
+    def _case(self, row: Row, group: str) -> Case:
         files = self._files(row)
         text, parts = self.documents.text(files) if files else (row["text"], ())
-        known = None if self.passages is None or not text else self.corpus.passages(files)
         return Case(
             id=row["case_id"],
             text=text,
@@ -292,7 +289,6 @@ class _Loader:
             split=self.labels.choice(row, "split", SPLITS),
             tags=cells.tags(row, self.own_columns),
             parts=parts,
-            **(self.labels.read(row, *label_rows, known, text) if label_rows else {}),
         )
 
     def _typed_documents(self, row: Row) -> Sequence[str]:

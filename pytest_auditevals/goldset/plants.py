@@ -80,7 +80,7 @@ def labelled(
     }
     if about["expected_status"] == "" or manifest.status(about["expected_status"]) == manifest.clean:
         raise InputError("a plant is not clean. Give its expected_status.")
-    case = replace(plant, **labels.read(Row(row.place, about), [Row(row.place, own)], [], known, plant.text))
+    case = labels.read(plant, Row(row.place, about), [Row(row.place, own)], [], known)
     return replace(
         case,
         acceptable_citations=tuple(sorted(set(twin.acceptable_citations) - set(case.expected_citations))),

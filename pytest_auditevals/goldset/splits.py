@@ -9,6 +9,7 @@ from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.goldset.filters import distinct
 from pytest_auditevals.goldset.manifest import HeldOut, Manifest, OutOfTime, fold, parse_date
 from pytest_auditevals.goldset.model import DEV, Case, Goldset
+from pytest_auditevals.grouping import grouped
 
 SPLITS = ("dev", "selection", "calibration", "test")
 DEFAULT_ROWS = "default"  # In a lock or a signature: the rows of a run that names no split.
@@ -107,9 +108,8 @@ def _held_out(declared: HeldOut, test: list[Case], rest: list[Case]) -> Iterator
     if blank := [case.id for case in test + rest if not case.all_tags.get(tag)]:
         yield f"{tag} is blank in {some(blank)}. Fill it in."
         return
-    tested, others = distinct(case.all_tags[tag] for case in test), defaultdict(list)
-    for case in rest:
-        others[fold(case.all_tags[tag])].append(case)
+    tested = distinct(case.all_tags[tag] for case in test)
+    others = grouped(rest, lambda case: fold(case.all_tags[tag]))
     for value in declared.values or sorted(tested.values()):
         if seen := others.get(fold(value)):
             yield f"{tag} {value!r} is also in {_where(seen)}. Move those rows to test, or remove them."

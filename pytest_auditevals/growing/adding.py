@@ -1,7 +1,6 @@
 """Draft rows for new documents and questions. No text is extracted, so thousands take seconds."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -17,7 +16,8 @@ from pytest_auditevals.goldset.columns import CASES, COLUMNS, CREDITS, DRAFT, PL
 from pytest_auditevals.goldset.documents import Documents, list_documents
 from pytest_auditevals.goldset.folder import Folder
 from pytest_auditevals.goldset.manifest import fold
-from pytest_auditevals.reviews.rewriting import Cells, rewrite_of, write_all
+from pytest_auditevals.goldset.rewriting import Cells, Edits
+from pytest_auditevals.grouping import grouped
 
 _KINDS = (".md", ".markdown", ".txt", *EXTRACTED)
 _OF_A_DOCUMENT = ("group", "split")
@@ -37,33 +37,30 @@ class Added:
 
 def add_drafts(path: Path, given: Sequence[Path], questions: Path | None) -> Added:
     folder, notes = Folder(path), list[str]()
-    rewrite, documents = rewrite_of(folder, CASES), Documents(path, folder.manifest, folder.problems)
+    edits, documents = Edits(folder, CASES), Documents(path, folder.manifest, folder.problems)
     if not folder.has_drafts:
         raise InputError(f"{folder.settings.place('tags')}: `draft` is a tag here. Rename that column first.")
-    rows, planted = rewrite.rows, folder.table(PLANTS)
+    rows, planted = edits[CASES].rows, folder.table(PLANTS)
     refuse(folder.problems)
     asked = read_questions(questions) if questions else _asked(rows)
     files = _new_names(given, documents, notes)
-    by_document = defaultdict(list)
-    for row in rows:
-        by_document[next(iter(documents.find(row["document"])), "")].append(row)
+    by_document = grouped(rows, lambda row: next(iter(documents.find(row["document"])), ""))
     taken = {row["case_id"] for row in rows} | {row["plant_id"] for row in (planted.rows if planted else ())}
     known = {name: by_document[name] for name in files}
-    rewrite.added = [*draft_rows(known, asked, taken)]
+    edits[CASES].added = new = [*draft_rows(known, asked, taken)]
     copies = {name: file for name, file in files.items() if name not in documents.paths}
     for name, file in copies.items():
         write_file(documents.folder / name, read_bytes(file))
-    if rewrite.added and not rewrite.is_workbook:
-        write_all(shown(path), [rewrite], lambda: _check_table(Folder(path)))
+    edits.write(shown(path), lambda: _check_table(Folder(path)))
     return Added(
         goldset=folder.manifest.name or path.resolve().name,
-        rows=len(rewrite.added),
+        rows=len(new),
         documents=len(files),
         questions=sum(bool(each["question"]) for each in asked),
-        known=len(files) * len(asked) - len(rewrite.added),
+        known=len(files) * len(asked) - len(new),
         copied=[*copies],
         notes=notes,
-        by_hand=rewrite.steps() if rewrite.is_workbook else [],
+        by_hand=edits.by_hand(),
     )
 
 
@@ -111,9 +108,7 @@ def read_questions(path: Path) -> list[Cells]:
 
 def _asked(rows: list[Row]) -> list[Cells]:
     """The goldset's own questions, with the tags that go with the question and not with the document."""
-    by_question = defaultdict(list)
-    for row in rows:
-        by_question[fold(row["question"])].append(row)
+    by_question = grouped(rows, lambda row: fold(row["question"]))
     tags = [
         tag
         for tag in (rows[0].cells if len(rows) >= 2 * len(by_question) > 0 else ())

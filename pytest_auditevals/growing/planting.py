@@ -1,6 +1,6 @@
 """Proposals for plants, checked and written to plants.csv as drafts."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
@@ -17,10 +17,11 @@ from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Goldset
 from pytest_auditevals.goldset.plants import Misplaced, edited, is_clean
 from pytest_auditevals.goldset.quotes import letters
+from pytest_auditevals.goldset.rewriting import Cells, Edits
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.growing.adding import new_id
 from pytest_auditevals.growing.by_model import Planter, by_model
 from pytest_auditevals.growing.by_rule import RULES, Proposed, by_rule
-from pytest_auditevals.reviews.rewriting import Cells, rewrite_of, write_all
 from pytest_auditevals.schema.summary import Usage
 from pytest_auditevals.scoring.omissions import keywords_for
 
@@ -44,8 +45,8 @@ def plant(
     path: Path, wanted: int | None, types: Sequence[str], rules: Sequence[str], planter: Planter | None
 ) -> Planted:
     goldset = load_goldset(path)
-    rewrite = rewrite_of(Folder(path), PLANTS)
-    rows = rewrite.rows
+    edits = Edits(Folder(path), PLANTS)
+    rows, new = edits[PLANTS].rows, edits[PLANTS].added
     clean = [case for case in goldset.cases if is_clean(case, goldset.manifest)]
     if not clean:
         raise InputError(
@@ -57,7 +58,7 @@ def plant(
     )
     clean.sort(key=lambda case: used[case.sampling_group])
     _check_choices(goldset, types, rules, planter)
-    done, dropped = Planted(shown(rewrite.path), len(clean)), Counter[str]()
+    done, dropped = Planted(shown(edits[PLANTS].path), len(clean)), Counter[str]()
     if planter:
         refuse(goldset.unread_problems)
         types = types or goldset.by_cost(goldset.failure_types)
@@ -69,14 +70,12 @@ def plant(
         proposed, dropped["not_asked_for"] = asked.proposed, asked.astray
         done.failures, done.record, done.usage = asked.failures, shown(asked.record), asked.usage
     else:
-        proposed, done.unquoted = (
-            _by_rules(goldset, clean, types, rules),
-            sum(not case.quote for case in clean),
-        )
+        proposed = _by_rules(goldset, clean, types, rules)
+        done.unquoted = sum(not case.quote for case in clean)
     taken, severities = set(goldset.row_ids), _Severities(goldset)
     known = {(row["case_id"], letters(row["original"]), letters(row["replacement"])) for row in rows}
     for each in _spread(proposed):
-        if len(rewrite.added) == wanted:
+        if len(new) == wanted:
             break
         if (key := (each.twin.id, letters(each.original), letters(each.replacement))) in known:
             dropped["known"] += 1
@@ -88,13 +87,10 @@ def plant(
             continue
         known.add(key)
         id = new_id(f"{each.twin.id}-p{sha256(repr(key))[:4]}", taken)
-        rewrite.added.append(_row(each, id, severities.of(each)) | _rule_of_a_removal(each, case, goldset))
-    if rewrite.is_workbook:
-        done.by_hand = rewrite.steps()
-    elif rewrite.added:
-        write_all(goldset.name, [rewrite], lambda: load_drafts(path))
-    done.rows, done.dropped = len(rewrite.added), dict(+dropped)
-    done.by_type = dict(Counter(row["failure_type"] or row["drafted_by"] for row in rewrite.added))
+        new.append(_row(each, id, severities.of(each)) | _rule_of_a_removal(each, case, goldset))
+    edits.write(goldset.name, lambda: load_drafts(path))
+    done.rows, done.dropped, done.by_hand = len(new), dict(+dropped), edits.by_hand()
+    done.by_type = dict(Counter(row["failure_type"] or row["drafted_by"] for row in new))
     return done
 
 
@@ -134,9 +130,7 @@ def _by_rules(
 
 def _spread(proposed: Iterable[Proposed]) -> list[Proposed]:
     """A document at a time in turn, each starting on another kind: only more documents narrow an interval."""
-    by_group = defaultdict(list)
-    for each in proposed:
-        by_group[each.twin.sampling_group].append(each)
+    by_group = grouped(proposed, lambda each: each.twin.sampling_group)
     turned = (own[n % len(own) :] + own[: n % len(own)] for n, own in enumerate(by_group.values()))
     return [each for each in chain.from_iterable(zip_longest(*turned)) if each]
 

@@ -1,7 +1,6 @@
 """How well a judge agrees with people: on a table of labels, or on a run's reviewed questions."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from pytest_auditevals.gate.judge_grades import ALL_TYPES, CITATIONS, Grade
 from pytest_auditevals.goldset.cells import parse_number
 from pytest_auditevals.goldset.folder import bars_file
 from pytest_auditevals.goldset.manifest import BARS, fold
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.reviews.grades import asked_in, by_question, grades, read_labels
 from pytest_auditevals.reviews.reviewed_recall import ReviewedRecall, recall_as_reviewed
@@ -113,8 +113,9 @@ def table_agreement(
     refuse(problems)
     if not pairs:
         raise InputError(f"{shown(path)}: no row has a label under {human!r}. Fill them in.")
-    _check_spellings(path, {pair.human for pair in pairs}, {pair.judge for pair in pairs})
-    positive = _positive(positive, {pair.human for pair in pairs}, {pair.judge for pair in pairs})
+    humans, judges = {pair.human for pair in pairs}, {pair.judge for pair in pairs}
+    _check_spellings(path, humans, judges)
+    positive = _positive(positive, (humans | judges) - {"(blank)"})
     differing = [
         Disagreement(pair.place, pair.failure_type, pair.human, pair.judge)
         for pair in pairs
@@ -151,8 +152,7 @@ def _check_spellings(path: Path, humans: set[str], judges: set[str]) -> None:
         )
 
 
-def _positive(typed: str | None, humans: set[str], judges: set[str]) -> str | None:
-    labels: Collection[str] = (humans | judges) - {"(blank)"}
+def _positive(typed: str | None, labels: set[str]) -> str | None:
     if typed is None:
         return next((each for each in _POSITIVE if each in labels), None) if len(labels) <= 2 else None
     if _label(typed) not in labels:
@@ -163,9 +163,7 @@ def _positive(typed: str | None, humans: set[str], judges: set[str]) -> str | No
 def _figures_by_type(
     pairs: Sequence[_Pair], positive: str | None, differing: list[Disagreement], *, weighted: bool
 ) -> ConcordByType:
-    by_type = defaultdict(list)
-    for pair in pairs:
-        by_type[pair.failure_type].append(pair)
+    by_type = grouped(pairs, lambda pair: pair.failure_type)
     types = {name or "(blank)": _figures(by_type[name], positive, weighted) for name in sorted(by_type)}
     return ConcordByType(
         **vars(_figures(pairs, positive, weighted)),

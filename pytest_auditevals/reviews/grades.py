@@ -17,6 +17,7 @@ from pytest_auditevals.gate.judge_grades import CITATIONS
 from pytest_auditevals.gate.reconcile import Result
 from pytest_auditevals.goldset.columns import JUDGE_LABELS
 from pytest_auditevals.goldset.model import Case
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.reviews.format import Review
 from pytest_auditevals.reviews.journal import Entry, append_journal, read_journal
 from pytest_auditevals.reviews.sampling import to_label
@@ -153,10 +154,8 @@ def _module_file(module: str, folder: Path) -> list[Path]:
 
 def grades(labels: Iterable[Label], fingerprint: str) -> dict[str, list[Graded]]:
     """One judge's verdicts beside people's, by failure type."""
-    by_type = defaultdict(list)
-    for label in labels:
-        if label.fingerprint == fingerprint:
-            by_type[label.failure_type].append(label)
+    own = (label for label in labels if label.fingerprint == fingerprint)
+    by_type = grouped(own, lambda label: label.failure_type)
     return {name: rows for name, of_type in by_type.items() if (rows := _graded(of_type))}
 
 

@@ -1,11 +1,8 @@
 """An expert's word on a draft, as the cells that make it a case."""
 
-from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
 
 from pytest_auditevals.errors import InputError, refuse, some
-from pytest_auditevals.files.hashing import hash_data
 from pytest_auditevals.files.tables import Row
 from pytest_auditevals.goldset import plants
 from pytest_auditevals.goldset.columns import CASES, DRAFT, FINDINGS, LABELS, PLANTS
@@ -15,87 +12,71 @@ from pytest_auditevals.goldset.load import load_drafts, load_goldset
 from pytest_auditevals.goldset.model import Case, Corpus
 from pytest_auditevals.goldset.problems import Problems
 from pytest_auditevals.goldset.quotes import letters
+from pytest_auditevals.goldset.rewriting import Cells, Edits
 from pytest_auditevals.reviews.drafts import draft_hash
 from pytest_auditevals.reviews.format import DraftFinding, Review
-from pytest_auditevals.reviews.proposals import Fate, Proposal
-from pytest_auditevals.reviews.relabelling import CaseRows
-from pytest_auditevals.reviews.rewriting import Cells, Edits, rewrite_of, write_all
-from pytest_auditevals.reviews.store import Reviewed, opinion
+from pytest_auditevals.reviews.proposals import Proposal
+from pytest_auditevals.reviews.relabelling import CaseRows, with_cells
+from pytest_auditevals.reviews.store import Reviewed
 from pytest_auditevals.scoring.omissions import keywords_for
 from pytest_auditevals.wording import count
 
 
-def label_proposals(goldset: Reviewed) -> list[Proposal]:
-    """One for each draft that somebody finished. One that nobody did stays a draft."""
-    by_case = defaultdict(list)
-    for review in goldset.current():
-        if review.label in ("yes", "no"):
-            by_case[review.case_id].append(review)
-    found = []
-    for id, reviews in sorted(by_case.items()):
-        proposal = Proposal(
-            hash_data([goldset.name, id])[:8], id, "label", (opinion(reviews[0]),), [], reviews
-        )
-        if len({*map(opinion, reviews)}) > 1:
-            proposal.dispute = (
-                f"disputed: {some(f'{each.reviewer} says {opinion(each)}' for each in reviews)}"
-            )
-        found.append(proposal)
-    return found
+class Labelling:
+    """As `Correcting`, for a goldset's drafts."""
 
-
-class Labelling(Edits):
-    """What applying the reviews of one goldset's drafts comes to."""
-
-    def __init__(self, reviewed: Reviewed, asked: list[Proposal], skip: Collection[str]) -> None:
-        self.name, self.folder, self.stale = reviewed.name, reviewed.folder, reviewed.stale_count()
-        files = Folder(self.folder)
-        self._today, self._drafts = load_goldset(self.folder), load_drafts(self.folder).by_id
+    def __init__(self, reviewed: Reviewed) -> None:
+        self._reviewed, folder = reviewed, reviewed.folder
+        self._edits = Edits(Folder(folder), CASES, FINDINGS, PLANTS)
+        self._today, self._drafts = load_goldset(folder), load_drafts(folder).by_id
+        self._left = set(self._drafts)
         self._corpus = Corpus(self._today.corpus) if self._today.corpus else None
         self._models = {r.plan.system: r.plan.config.model if r.plan.config else "" for r in reviewed.results}
-        self._tables = {name: rewrite_of(files, name) for name in (CASES, FINDINGS, PLANTS)}
         self._rows = {
             (name, row["plant_id" if name == PLANTS else "case_id"]): row
-            for name, rewrite in self._tables.items()
+            for name, rewrite in self._edits.items()
             for row in rewrite.rows
         }
-        self.fates = [self._decide(each, each.id in skip) for each in asked]
-        self.rewrites = [each for each in self._tables.values() if each.changed or each.added]
-        self._left = self._drafts.keys() - {f.proposal.case_id for f in self.fates if f.state == "ready"}
-        self.cautions = [f"{count(len(self._left), 'draft')} still to be labelled."] if self._left else []
-        begun = {each.case_id for each in reviewed.current() if not each.label} - {p.case_id for p in asked}
-        if begun := begun & self._left:
-            self.cautions.append(f"Begun in the report, and not finished: {some(sorted(begun))}.")
 
-    def _decide(self, proposal: Proposal, skipped: bool) -> Fate:
-        id, review = proposal.case_id, proposal.reviews[0]
-        if (case := self._drafts.get(id)) is None:
-            if (CASES, id) not in self._rows and (PLANTS, id) not in self._rows:
-                return Fate(proposal, "held", ["stale: the draft is no longer in the goldset"])
-            if self._says(id, review) and not proposal.dispute:
-                return Fate(proposal, "done")
-            return Fate(
-                proposal, "held", ["it is no longer a draft, and has other labels. Edit those by hand"]
-            )
-        if skipped or proposal.dispute:
-            return Fate(proposal, "held", ["skipped" if skipped else proposal.dispute])
+    def is_made(self, proposal: Proposal) -> bool:
+        if (id := proposal.case_id) in self._drafts:
+            return False
+        if (CASES, id) not in self._rows and (PLANTS, id) not in self._rows:
+            raise InputError("stale: the draft is no longer in the goldset")
+        if proposal.dispute or not self._says(id, proposal.reviews[0]):
+            raise InputError("it is no longer a draft, and has other labels. Edit those by hand")
+        return True
+
+    def make(self, proposal: Proposal) -> list[str]:
+        case, review = self._drafts[proposal.case_id], proposal.reviews[0]
         if draft_hash(case) != review.answer_hash:
-            return Fate(proposal, "held", ["stale: the document or the question was edited after this run"])
-        try:
-            by = ", ".join(proposal.reviewers)
-            return Fate(proposal, "ready", (self._plant if case.edit else self._case)(case, review, by))
-        except InputError as error:
-            return Fate(proposal, "held", error.problems)
+            raise InputError("stale: the document or the question was edited after this run")
+        notes = (self._plant if case.edit else self._case)(case, review, ", ".join(proposal.reviewers))
+        self._left.remove(case.id)
+        return notes
+
+    def finish(self) -> Edits:
+        return self._edits
+
+    def cautions(self) -> list[str]:
+        cautions = [f"{count(len(self._left), 'draft')} still to be labelled."] if self._left else []
+        reviews = self._reviewed.current()
+        finished = {each.case_id for each in reviews if each.label in ("yes", "no")}
+        if begun := self._left & {each.case_id for each in reviews if not each.label} - finished:
+            cautions.append(f"Begun in the report, and not finished: {some(sorted(begun))}.")
+        return cautions
+
+    def check_written(self) -> None:
+        if load_goldset(self._reviewed.folder).drafts != len(self._left):
+            raise InputError("the drafts would not be read back as planned.")
 
     def _says(self, id: str, review: Review) -> bool:
         """Whether a row that is no longer a draft still says what the review does."""
         if (case := self._today.by_id.get(id)) is None or review.label == "no":
             return case is None and review.label == "no"
         said = review.draft
-        return bool(case.edit) or (case.expected_status, len(case.findings)) == (
-            said.status,
-            len(said.findings),
-        )
+        same = case.expected_status == said.status and len(case.findings) == len(said.findings)
+        return same or bool(case.edit)
 
     def _plant(self, case: Case, review: Review, by: str) -> list[str]:
         row, cells = self._rows[PLANTS, case.id], {DRAFT: "rejected", "labelled_by": by}
@@ -104,10 +85,11 @@ class Labelling(Edits):
             cells |= {DRAFT: "", "failure_type": said.failure_type or UNTYPED, "severity": said.severity}
             cells |= {"description": said.description} if said.description else {}
             twin, manifest, problems = self._today.by_id[row["case_id"]], self._today.manifest, Problems()
-            after = replace(row, cells=row.cells | cells)
-            plants.labelled(case, twin, after, Labels(manifest, problems), manifest, self._corpus)
+            plants.labelled(
+                case, twin, with_cells(row, **cells), Labels(manifest, problems), manifest, self._corpus
+            )
             refuse(problems)
-        self._tables[PLANTS].changed[row.line] = {k: v for k, v in cells.items() if v != row[k]}
+        self._edits[PLANTS].put([row], [with_cells(row, **cells)])
         by_keywords = review.label == "yes" and row["keywords"] and not row["replacement"]
         return [f"it has no quote of its own, so it rests on: {row['keywords']}"] if by_keywords else []
 
@@ -138,9 +120,9 @@ class Labelling(Edits):
         cells |= {"expected_status": said.status, "quote": "" if findings else said.quote, "labelled_by": by}
         cells |= self._credits([*self._models])
         new = tuple(Row(f"finding {each['finding_id']}", each) for each in findings)
-        CaseRows(self._today, case, replace(row, cells=row.cells | cells), new, ()).read()
-        self._tables[CASES].changed[row.line] = {k: v for k, v in cells.items() if v != row[k]}
-        self._tables[FINDINGS].added += findings
+        CaseRows(self._today, case, after := with_cells(row, **cells), new, ()).read()
+        self._edits[CASES].put([row], [after])
+        self._edits[FINDINGS].put([], new)
         return notes
 
     def _credits(self, systems: Collection[str]) -> Cells:
@@ -150,10 +132,3 @@ class Labelling(Edits):
             "drafted_by": "; ".join(systems) or "nobody",
             "drafted_with": "; ".join(models) or "none" * any(self._models.values()),
         }
-
-    def write(self) -> None:
-        def check() -> None:
-            if load_goldset(self.folder).drafts != len(self._left):
-                raise InputError("the drafts would not be read back as planned.")
-
-        write_all(self.name, self.rewrites, check)

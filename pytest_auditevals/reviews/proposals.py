@@ -1,7 +1,6 @@
 """What the current reviews of a run ask to change in its goldset, and which of that is in dispute."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
@@ -9,6 +8,8 @@ from pytest_auditevals.errors import some
 from pytest_auditevals.files.hashing import hash_data
 from pytest_auditevals.gate.reconcile import RecordedTrial
 from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.goldset.rewriting import Cells
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.reviews.format import Review
 from pytest_auditevals.reviews.store import Reviewed, disagreements, opinion
 from pytest_auditevals.schema.outcomes import Outcome
@@ -29,6 +30,7 @@ class Proposal:
     trials: list[RecordedTrial] = field(default_factory=list)  # of the case, by each system that was reviewed
     reviews: list[Review] = field(default_factory=list)
     dispute: str = ""
+    given: Cells = field(default_factory=dict)  # the user's own cells for its finding, from --set
 
     @property
     def reviewers(self) -> list[str]:
@@ -56,14 +58,22 @@ class Proposal:
         }[self.change]
 
 
-@dataclass(frozen=True)
-class Fate:
-    proposal: Proposal
-    state: Literal["ready", "held", "done"]
-    notes: Sequence[str] = ()  # why it is held, or what else it does
-
-
 def proposals(goldset: Reviewed) -> list[Proposal]:
+    return _of_drafts(goldset) if goldset.of_drafts else _of_answers(goldset)
+
+
+def _of_drafts(goldset: Reviewed) -> list[Proposal]:
+    """One for each draft that somebody finished. One that nobody did stays a draft."""
+    finished = (review for review in goldset.current() if review.label in ("yes", "no"))
+    found = []
+    for case_id, said in sorted(grouped(finished, lambda review: review.case_id).items()):
+        id = hash_data([goldset.name, case_id])[:8]
+        dispute = _disputed(said) if len(set(map(opinion, said))) > 1 else ""
+        found.append(Proposal(id, case_id, "label", (opinion(said[0]),), [], said, dispute))
+    return found
+
+
+def _of_answers(goldset: Reviewed) -> list[Proposal]:
     reviews = [review for review in goldset.current() if review.kind != "question"]
     found: dict[str, Proposal] = {}
     for review in reviews:
@@ -74,11 +84,8 @@ def proposals(goldset: Reviewed) -> list[Proposal]:
             if all(each.system != review.system for each in proposal.reviews):
                 proposal.trials += trials
             proposal.reviews.append(review)
-    by_case, reviews_by_case = defaultdict(list), defaultdict(list)
-    for proposal in found.values():
-        by_case[proposal.case_id].append(proposal)
-    for review in reviews:
-        reviews_by_case[review.case_id].append(review)
+    by_case = grouped(found.values(), lambda proposal: proposal.case_id)
+    reviews_by_case = grouped(reviews, lambda review: review.case_id)
     for id, proposal in list(found.items()):
         others = by_case[proposal.case_id]
         if any(other.change == "drop" and other.value == (proposal.finding_id,) for other in others):
@@ -137,6 +144,10 @@ def _dispute(proposal: Proposal, of_case: list[Proposal], reviews: list[Review])
     if proposal.change in ("status", "citations"):
         rivals = (each for each in of_case if each.change == proposal.change and each is not proposal)
         against += [review for rival in rivals for review in rival.reviews]
+    return _disputed(against)
+
+
+def _disputed(against: list[Review]) -> str:
     said = dict.fromkeys(f"{each.reviewer} says {opinion(each)}" for each in against)
     return f"disputed: {some(said)}" if said else ""
 

@@ -40,21 +40,21 @@ class CaseRows:
         """Raises `InputError` if the goldset would no longer load."""
         problems = Problems()
         labels = Labels(self.goldset.manifest, problems)
-        fields = labels.read(self.row, [*self.findings], [*self.rationales], self.known, self.case.text)
+        case = labels.read(self.case, self.row, self.findings, self.rationales, self.known)
         refuse(problems)
-        return replace(self.case, **fields)
+        return case
 
     def finding_of(self, row: Row) -> Finding:
         return replace(self, findings=(row,), rationales=()).read().findings[0]
 
     def with_cells(self, **cells: str) -> "CaseRows":
-        return replace(self, row=_with(self.row, **cells))
+        return replace(self, row=with_cells(self.row, **cells))
 
     def noting(self, *notes: str) -> "CaseRows":
         return replace(self, notes=(*self.notes, *notes))
 
 
-def _with(row: Row, **cells: str) -> Row:
+def with_cells(row: Row, **cells: str) -> Row:
     """A blank cell adds no column."""
     return replace(row, cells=row.cells | {k: v for k, v in cells.items() if v or k in row.cells})
 
@@ -123,8 +123,8 @@ def _is_expected(proposal: Proposal, case: Case, goldset: Goldset) -> bool:
     )
 
 
-def relabel(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
-    """`given` are the user's cells for its finding. Raises `InputError` with why it cannot be made."""
+def relabel(rows: CaseRows, proposal: Proposal) -> CaseRows:
+    """Raises `InputError` with why it cannot be made."""
     then, today = proposal.trials[0].case, rows.case
     if (then.text.strip(), then.question) != (today.text.strip(), today.question):
         raise InputError("stale: the document or the question was edited after this run")
@@ -132,23 +132,24 @@ def relabel(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRo
         raise InputError("this label was edited after the run. Replay the run, and apply again")
     match proposal.change:
         case "status":
-            changed = _set_status(rows, proposal.value[0])
+            status = proposal.value[0]
+            changed = rows.with_cells(expected_status=rows.goldset.manifest.status(status) or status)
         case "citations":
             changed = _set_citations(rows, proposal)
         case "drop":
             changed = _drop(rows, proposal.value[0])
         case "widen":
-            changed = _widen(rows, proposal, given)
+            changed = _widen(rows, proposal)
         case "recount":
-            changed = _recount(rows, proposal, given)
+            changed = _recount(rows, proposal)
         case "add" if _is_added(proposal, today):
-            changed = _set_rules(rows, proposal, _finding(today, proposal.finding_id), given)
+            changed = _set_rules(rows, proposal, _finding(today, proposal.finding_id), proposal.given)
         case "add" if _is_expected(proposal, today, rows.goldset):
             raise InputError(
                 f"a finding already counts it. To edit that one, add --set {proposal.id}.same_as=ID"
             )
         case "add":
-            changed = _add(rows, proposal, given)
+            changed = _add(rows, proposal)
         case _:
             comments = " ".join(review.comment for review in proposal.reviews).strip()
             raise InputError(f"no correction was given, so edit the labels by hand. {comments}".strip())
@@ -162,10 +163,6 @@ def _labels_at_stake(proposal: Proposal, case: Case) -> object:
     return {"status": case.expected_status, "citations": case.expected_citations}.get(proposal.change)
 
 
-def _set_status(rows: CaseRows, status: str) -> CaseRows:
-    return rows.with_cells(expected_status=rows.goldset.manifest.status(status) or status)
-
-
 def _set_citations(rows: CaseRows, proposal: Proposal) -> CaseRows:
     wanted, before = set(proposal.value), set(rows.case.expected_citations)
     rationales = []
@@ -173,9 +170,9 @@ def _set_citations(rows: CaseRows, proposal: Proposal) -> CaseRows:
         ids = split_citations(row["citation"], rows.known)
         # A reason why a citation is wrong, or is expected, no longer holds once that is reversed.
         if kept := [id for id in ids if (id in wanted) == (id in before)]:
-            rationales.append(row if kept == ids else _with(row, citation="; ".join(kept)))
+            rationales.append(row if kept == ids else with_cells(row, citation="; ".join(kept)))
         elif set(ids) <= wanted and fold(row["kind"]) == "acceptable":
-            rationales.append(_with(row, kind="expected"))
+            rationales.append(with_cells(row, kind="expected"))
     findings, reviewed = [], {review.finding_id for review in proposal.reviews}
     for row in rows.findings:
         finding = rows.finding_of(row)
@@ -183,7 +180,7 @@ def _set_citations(rows: CaseRows, proposal: Proposal) -> CaseRows:
         if not set(finding.citations) & (before - wanted):
             findings.append(row)
         elif finding.id in reviewed:
-            findings.append(_with(row, citations="; ".join(sorted(cited))))
+            findings.append(with_cells(row, citations="; ".join(sorted(cited))))
         else:
             findings.append(row)
             rows = rows.noting(f"the finding {finding.title!r} still asks for a citation that is taken out")
@@ -198,34 +195,34 @@ def _drop(rows: CaseRows, finding_id: str) -> CaseRows:
     return changed if left else changed.with_cells(**dict.fromkeys(_SHORTHAND, ""))
 
 
-def _widen(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
+def _widen(rows: CaseRows, proposal: Proposal) -> CaseRows:
     goldset, case, (id, wording) = rows.goldset, rows.read(), proposal.value
     finding, replies = _finding(case, id), _raising(proposal, wording)
     if not (failures := [unmet(goldset, case, finding, reply.answer) for reply in replies if reply.answer]):
         raise InputError("no attempt of this run raised an issue in these words")
     failed = min(failures, key=len)
-    changed = _set_rules(rows, proposal, finding, given or widened(finding, failed, wording))
+    changed = _set_rules(rows, proposal, finding, proposal.given or widened(finding, failed, wording))
     after = _finding(changed.read(), id)
     if not any(matches(goldset, case, after, reply) for reply in replies):
         raise InputError(*why_not(goldset, case, finding, replies, proposal.id))
-    if not given and any(rule.keywords for rule in failed):
+    if not proposal.given and any(rule.keywords for rule in failed):
         changed = changed.noting(*why_not(goldset, case, finding, replies, proposal.id))
         return changed.noting("without that, only this very wording is added to the rule")
     return changed
 
 
-def _recount(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
+def _recount(rows: CaseRows, proposal: Proposal) -> CaseRows:
     """Nobody has said which words raised the finding, so only the user can say what the rule should be."""
     goldset, before = rows.goldset, rows.read()
     finding = _finding(before, proposal.value[0])
-    changed = _set_rules(rows, proposal, finding, given)
+    changed = _set_rules(rows, proposal, finding, proposal.given)
     case = changed.read()
     after = _finding(case, finding.id)
     left = _still_missed(proposal, case, after, goldset)
     if left and len(left) >= len(_still_missed(proposal, before, finding, goldset)):
         raise InputError(*why_not(goldset, case, after, left, proposal.id))
     gained = len(missing(finding.id, proposal.trials)) - len(left)
-    by = "" if given else ", by the changes above"
+    by = "" if proposal.given else ", by the changes above"
     return changed.noting(
         f"{count(gained, 'more attempt')} will count as found{by}",
         *why_not(goldset, case, after, left, proposal.id),
@@ -242,7 +239,7 @@ def _set_rules(rows: CaseRows, proposal: Proposal, finding: Finding, cells: dict
         rows = _with_finding_rows(rows)
         # A finding that has no id is named after its rules, and its reviews must still lead to it.
         cells = cells | {"finding_id": finding.id}
-        edited = (_with(r, **cells) if rows.finding_of(r).id == finding.id else r for r in rows.findings)
+        edited = (with_cells(r, **cells) if rows.finding_of(r).id == finding.id else r for r in rows.findings)
         changed = replace(rows, findings=tuple(edited))
     goldset, case = rows.goldset, changed.read()
     after = _finding(case, finding.id)
@@ -270,8 +267,8 @@ def _missed_beside(proposal: Proposal, case: Case) -> list[Finding]:
     return [finding for finding in case.findings if trials and missing(finding.id, trials)]
 
 
-def _add(rows: CaseRows, proposal: Proposal, given: dict[str, str]) -> CaseRows:
-    manifest, case = rows.goldset.manifest, rows.read()
+def _add(rows: CaseRows, proposal: Proposal) -> CaseRows:
+    manifest, case, given = rows.goldset.manifest, rows.read(), proposal.given
     if missed := _missed_beside(proposal, case):
         titles = some(repr(finding.title) for finding in missed)
         if "failure_type" not in given and not any(review.separate for review in proposal.reviews):
@@ -324,10 +321,10 @@ def _with_rule(new: Row, rows: CaseRows, proposal: Proposal) -> tuple[Row, CaseR
         f for case in rows.goldset.cases for f in case.findings if f.failure_type == new["failure_type"]
     )
     if next(siblings, Finding("", "")).item and "|" not in wording:
-        return _with(new, item=wording), rows
+        return with_cells(new, item=wording), rows
     phrases = [part.strip(" .") for part in re.split(r"[;|]|,(?!\d)|(?<!\d),", wording)]
     note = f"only this wording will count as raising it. For a looser rule: {option}"
-    return _with(new, keywords="; ".join(filter(None, phrases))), rows.noting(note)
+    return with_cells(new, keywords="; ".join(filter(None, phrases))), rows.noting(note)
 
 
 def _as_row(row: Row, finding: Finding) -> Row:
@@ -340,7 +337,7 @@ def _as_row(row: Row, finding: Finding) -> Row:
         "citations": "; ".join(finding.citations),
         "keywords": row["keywords"],
     }
-    return _with(Row(_NEW, cells), quote=finding.quote)
+    return with_cells(Row(_NEW, cells), quote=finding.quote)
 
 
 def _status_of_a_finding(goldset: Goldset, proposal: Proposal) -> str:

@@ -1,10 +1,11 @@
 """Which of a judge's decisions an expert is asked about."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.gate.reconcile import Result
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.scoring.judging import Question
 
 SITTING = 60  # questions about one judge
@@ -28,20 +29,13 @@ def to_label(results: Sequence[Result]) -> set[str]:
 def _asked(result: Result) -> list[tuple[Question, bool]]:
     """One about each finding, then a second about each, and so on. New labels bring a new draw."""
     draw = sum(len(rows) for judge in result.plan.standing.judges.values() for rows in judge.grades.values())
-    shuffled = sorted(_distinct(result), key=lambda each: sha256(f"{draw} {each[1].key}"))
+    by_key = grouped(result.judged_questions(), lambda each: each[1].key)
     turns, ranked = Counter[tuple[str, str]](), []
-    for case_id, question, verdict in shuffled:
-        turns[case_id, question.subject] += 1
-        ranked.append((turns[case_id, question.subject], question, verdict))
+    for key in sorted(by_key, key=lambda key: sha256(f"{draw} {key}")):
+        trial, question, verdict = by_key[key][0]
+        turns[trial.case.id, question.subject] += 1
+        ranked.append((turns[trial.case.id, question.subject], question, verdict))
     return [(question, verdict) for _, question, verdict in sorted(ranked, key=lambda each: each[0])]
-
-
-def _distinct(result: Result) -> Iterator[tuple[str, Question, bool]]:
-    seen = set()
-    for trial, question, verdict in result.judged_questions():
-        if question.key not in seen:
-            seen.add(question.key)
-            yield trial.case.id, question, verdict
 
 
 def _share_upheld(asked: list[tuple[Question, bool]]) -> float:

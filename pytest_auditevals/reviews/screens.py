@@ -10,6 +10,7 @@ from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.gate.reconcile import RecordedTrial, Result
 from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Finding
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.reviews.drafts import Draft, draft_hash, drafts_of
 from pytest_auditevals.reviews.sampling import to_label
 from pytest_auditevals.reviews.suspects import suspect_labels
@@ -119,10 +120,9 @@ def _of_case(result: Result, trials: list[RecordedTrial], blind: bool) -> Iterat
     answered = [trial for trial in trials if trial.outcome is not Outcome.ERROR]
     if blind:
         # One verdict cannot be about answers that contradict each other.
-        kinds = defaultdict(list)
-        for trial in trials:
-            kinds[_gist(trial.reply)].append(trial.repeat)
-        for gist, repeats in kinds.items():
+        kinds = grouped(trials, lambda trial: _gist(trial.reply))
+        for gist, alike in kinds.items():
+            repeats = [trial.repeat for trial in alike]
             yield screen("case", gist, repeats) if len(kinds) > 1 else screen("case", "", [])
         if result.goldset.manifest.verbatim:
             return  # Its issues are the lines that were said, and no claims to judge one by one.
@@ -207,9 +207,8 @@ def _sample(stratum: list[Screen], most: int) -> None:
 
 def _queue(found: list[Screen]) -> list[Screen]:
     """A goldset at a time, so that the reader stays in one kind of work. The most urgent one opens it all."""
-    by_goldset = defaultdict(list)
-    for screen in sorted((each for each in found if each.sampled), key=_urgency):
-        by_goldset[screen.result.plan.goldset].append(screen)
+    ranked = sorted((each for each in found if each.sampled), key=_urgency)
+    by_goldset = grouped(ranked, lambda screen: screen.result.plan.goldset)
     queue = [screen for own in by_goldset.values() for screen in _mixed(own)]
     return queue + [each for each in found if not each.sampled]
 

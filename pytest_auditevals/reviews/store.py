@@ -1,6 +1,5 @@
 """Every review ever imported, kept beside the goldset. Nothing in it is changed or removed."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,10 +44,9 @@ def _beside_test_labels(folder: Path) -> Path | None:
 
 
 def by_journal(folder: Path, reviews: Iterable[Review]) -> dict[Path, list[Review]]:
-    apart, by_file = _beside_test_labels(folder), defaultdict(list)
+    apart = _beside_test_labels(folder)
     withheld = {case.id for case in load_goldset(folder).withheld} if apart else set()
-    for review in reviews:
-        by_file[apart if apart and review.case_id in withheld else folder / REVIEWS].append(review)
+    by_file = grouped(reviews, lambda each: apart if apart and each.case_id in withheld else folder / REVIEWS)
     if apart in by_file:
         Folder(folder).source(CASES, test=True)  # which refuses if the labels are not here
     return by_file

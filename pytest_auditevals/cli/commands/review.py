@@ -9,12 +9,12 @@ import typer
 
 from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, print_table, say, say_by_hand
 from pytest_auditevals.errors import some
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.wording import count
 
 if TYPE_CHECKING:
-    from pytest_auditevals.reviews.apply import Changes
+    from pytest_auditevals.reviews.apply import Applied
     from pytest_auditevals.reviews.importing import Imported
-    from pytest_auditevals.reviews.labelling import Labelling
 
 review = typer.Typer(help="Bring experts' verdicts back from the report.", no_args_is_help=True)
 
@@ -79,60 +79,43 @@ def apply(
 ) -> None:
     """Show the label changes and new findings that the imported reviews propose, as a diff."""
     from pytest_auditevals.record.history import find_run
-    from pytest_auditevals.reviews.apply import plan_changes
+    from pytest_auditevals.reviews.apply import apply_reviews
 
-    planned = plan_changes(find_run(run), settings or (), skip or ())
-    for changes in planned:
-        if write and changes.diff:
-            changes.write()
-        if not as_json:
-            _print_changes(changes, run, write)
+    applied = []
+    for each in apply_reviews(find_run(run), settings or (), skip or (), write):
+        applied.append(each)
+        if not as_json:  # At once, since the next goldset may fail to be written.
+            _print_applied(each, run)
     if as_json:
-        print_json({"goldsets": [_as_json(changes, write) for changes in planned]})
-    raise typer.Exit(write and any(changes.by_hand for changes in planned))
+        print_json({"goldsets": applied})
+    raise typer.Exit(write and any(each.by_hand for each in applied))
 
 
-def _as_json(changes: Changes | Labelling, write: bool) -> object:
-    about = ("id", "case_id", "change", "title", "reviewers")
-    fates = [
-        {key: getattr(fate.proposal, key) for key in about} | {"state": fate.state, "notes": fate.notes}
-        for fate in changes.fates
-    ]
-    rest = {key: getattr(changes, key) for key in ("stale", "cautions", "diff", "by_hand")}
-    return {"goldset": changes.name, "changes": fates, **rest, "written": write and bool(changes.diff)}
-
-
-def _print_changes(changes: Changes | Labelling, run: str, written: bool) -> None:
+def _print_applied(applied: Applied, run: str) -> None:
     from pytest_auditevals.report.words import case_name
-    from pytest_auditevals.reviews.labelling import Labelling
 
-    ready, held, done = (
-        [f for f in changes.fates if f.state == state] for state in ("ready", "held", "done")
-    )
+    by_state = grouped(applied.changes, lambda fate: fate.state)
+    ready, held, done = by_state["ready"], by_state["held"], by_state["done"]
     say(
-        f"{changes.name}: {count(len(ready), 'change')} to make, {len(held)} held back, "
+        f"{applied.goldset}: {count(len(ready), 'change')} to make, {len(held)} held back, "
         f"{len(done)} already made."
     )
-    if changes.stale:
-        say(f"Left out: {count(changes.stale, 'stale review')}, of answers that have changed.")
+    if applied.stale:
+        say(f"Left out: {count(applied.stale, 'stale review')}, of answers that have changed.")
     for fates, heading in [(ready, "To make"), (held, "Held back")]:
         if fates:
             say(f"\n{heading}:")
         for fate in fates:
-            asked = fate.proposal
-            say(f"  {asked.id}  {case_name(asked.case_id)}: {asked.title} ({', '.join(asked.reviewers)})")
-            for note in fate.notes:
-                say(f"            {note}")
-    for caution in changes.cautions:
-        say(f"\nCheck: {caution}")
-    if changes.by_hand:
-        say_by_hand(changes.by_hand)
-    elif changes.diff:
-        say(f"\n{changes.diff}\n")
+            say(f"  {fate.id}  {case_name(fate.case_id)}: {fate.title} ({', '.join(fate.reviewers)})")
+            say(*(f"            {note}" for note in fate.notes))
+    say(*(f"\nCheck: {caution}" for caution in applied.cautions))
+    say_by_hand(applied.by_hand)
+    if applied.diff:
+        say(f"\n{applied.diff}\n")
         # A run of drafts has no verdict to replay, and the new cases have more repeats to make.
-        option = "reuse" if isinstance(changes, Labelling) else "replay"
+        option = "reuse" if ready[0].change == "label" else "replay"
         say(
             f"Written. Any sign-off is undone. To score the same answers again: pytest --audit-{option}={run}"
-            if written
+            if applied.written
             else "Nothing was written. Add --write to make these changes."
         )

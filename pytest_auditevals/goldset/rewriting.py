@@ -3,46 +3,47 @@
 import codecs
 import difflib
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from pytest_auditevals.errors import InputError
-from pytest_auditevals.files.tables import Row, Table
+from pytest_auditevals.files.tables import Row
 from pytest_auditevals.files.text import decode, read_bytes
-from pytest_auditevals.files.workbook import table_name
 from pytest_auditevals.files.writing import write_file
 from pytest_auditevals.goldset.cells import parse_number
 from pytest_auditevals.goldset.columns import COLUMNS
 from pytest_auditevals.goldset.folder import Folder
+from pytest_auditevals.goldset.sources import Source
 
 Cells = dict[str, str]
 _LINE_END = re.compile(r"\r\n|\n|\r")
 _BY_MARK = {codecs.BOM_UTF8: "utf_8", codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
 
 
-@dataclass
 class Rewrite:
-    """What is to change in one table."""
+    """What is to change in one table. `test` is for the part of it that is kept with the test labels."""
 
-    path: Path
-    tab: str | None
-    table: Table | None  # None: the file is to be made
-    headers: dict[str, str]  # the user's names for our columns
-    required: tuple[str, ...] = ()  # the columns that a new file has even if they are blank
-    changed: dict[int, Cells | None] = field(default_factory=dict)  # by line. None removes the row.
-    added: list[Cells] = field(default_factory=list)
+    def __init__(self, folder: Folder, name: str, test: bool) -> None:
+        manifest, source = folder.manifest, folder.source(name, test=test)
+        source = source or Source(folder.path / (manifest.test_labels if test else "") / name)
+        self.path, self.name = source.path, str(source)
+        self.table = folder.table(name, test=test)  # None: the file is to be made
+        self.rows = self.table.rows if self.table else []  # as they are before the change
+        self.changed: dict[int, Cells | None] = {}  # by line. None removes the row.
+        self.added: list[Cells] = []
+        self._headers, self._required = manifest.renamed(COLUMNS[name].all), COLUMNS[name].required
 
-    @property
-    def name(self) -> str:
-        return table_name(self.path, self.tab)
-
-    @property
-    def rows(self) -> list[Row]:
-        """As they are before the change."""
-        return self.table.rows if self.table else []
+    def put(self, before: Sequence[Row], after: Sequence[Row]) -> None:
+        """Rows are told by their lines, and a new one has the line 0."""
+        by_line = {row.line: row for row in after}
+        for old in before:
+            if (new := by_line.get(old.line)) is None:
+                self.changed[old.line] = None
+            elif cells := {column: cell for column, cell in new.cells.items() if cell != old[column]}:
+                self.changed[old.line] = cells
+        self.added += [row.cells for row in after if not row.line]
 
     @property
     def is_workbook(self) -> bool:
@@ -54,7 +55,7 @@ class Rewrite:
             return [f"{self.name}: create it, with these lines:", *self._edited.splitlines()]
 
         def listed(cells: Cells) -> str:
-            return "; ".join(f"{self.headers.get(k, k)} = {v or '(blank)'}" for k, v in cells.items())
+            return "; ".join(f"{self._headers.get(k, k)} = {v or '(blank)'}" for k, v in cells.items())
 
         steps = [f"add a column: {title}" for title in self._new_columns.values()]
         steps += [f"add a row: {listed({k: v for k, v in row.items() if v})}" for row in self.added]
@@ -96,8 +97,8 @@ class Rewrite:
         """Their titles, by our names."""
         known = self.table.header if self.table else []
         cells = (k for row in (*self.changed.values(), *self.added) for k, v in (row or {}).items() if v)
-        filled = chain(cells, () if self.table else self.required)
-        return {name: self.headers.get(name, name) for name in filled if name not in known}
+        filled = chain(cells, () if self.table else self._required)
+        return {name: self._headers.get(name, name) for name in filled if name not in known}
 
     @cached_property
     def _edited(self) -> str:
@@ -118,49 +119,39 @@ class Rewrite:
         return "".join(parts) + self._text[done:]
 
 
-class Edits:
-    """What is to change in several tables."""
+class Edits(dict[str, Rewrite]):
+    """What is to change in some of a goldset's tables, by their names."""
 
-    rewrites: list[Rewrite]
+    def __init__(self, folder: Folder, *names: str, test: bool = False) -> None:
+        super().__init__({name: Rewrite(folder, name, test) for name in names})
 
-    @cached_property
+    def _pending(self) -> list[Rewrite]:
+        return [each for each in self.values() if each.changed or each.added]
+
     def by_hand(self) -> list[str]:
-        in_a_workbook = any(each.is_workbook for each in self.rewrites)
-        return [step for each in self.rewrites for step in each.steps()] if in_a_workbook else []
+        """If one of them is not CSV, none is written, and the user makes all the changes."""
+        in_a_workbook = any(each.is_workbook for each in self._pending())
+        return [step for each in self._pending() for step in each.steps()] if in_a_workbook else []
 
-    @cached_property
     def diff(self) -> str:
-        return "" if self.by_hand else "\n".join(each.diff() for each in self.rewrites)
+        return "" if self.by_hand() else "\n".join(each.diff() for each in self._pending())
 
-
-def rewrite_of(folder: Folder, name: str, *, test: bool = False) -> Rewrite:
-    """With no change yet. `test` is for the part of the table that is kept with the test labels."""
-    manifest, source = folder.manifest, folder.source(name, test=test)
-    path = source.path if source else folder.path / (manifest.test_labels if test else "") / name
-    table = folder.table(name, test=test)
-    return Rewrite(
-        path,
-        source.tab if source else None,
-        table,
-        manifest.renamed(COLUMNS[name].all),
-        COLUMNS[name].required,
-    )
-
-
-def write_all(name: str, rewrites: Iterable[Rewrite], check: Callable[[], object]) -> None:
-    """All files or none. They are put back if `check` raises. `name` is the goldset's."""
-    contents, written = [(each, each.content()) for each in rewrites], []
-    try:
-        for rewrite, content in contents:
-            _replace(rewrite.path, content)
-            written.append(rewrite)
-        check()
-    except BaseException as error:
-        for rewrite in written:
-            _replace(rewrite.path, rewrite.original)
-        if isinstance(error, InputError):
-            raise InputError(*error.problems, f"{name} is left as it was.") from None
-        raise
+    def write(self, goldset: str, check: Callable[[], object]) -> None:
+        """All files or none. They are put back if `check` raises."""
+        if not self._pending() or self.by_hand():
+            return
+        contents, written = [(each, each.content()) for each in self._pending()], []
+        try:
+            for rewrite, content in contents:
+                _replace(rewrite.path, content)
+                written.append(rewrite)
+            check()
+        except BaseException as error:
+            for rewrite in written:
+                _replace(rewrite.path, rewrite.original)
+            if isinstance(error, InputError):
+                raise InputError(*error.problems, f"{goldset} is left as it was.") from None
+            raise
 
 
 def _replace(path: Path, content: bytes | None) -> None:
