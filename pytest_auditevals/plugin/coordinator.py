@@ -212,6 +212,8 @@ class Coordinator:
             session.exitstatus = code.TESTS_FAILED
             # No test failed, so pytest's last line would look like success.
             session.shouldfail = session.shouldfail or "auditevals: the run did not pass"
+        elif status == code.INTERRUPTED and summary and summary.verdict is Verdict.INCOMPLETE:
+            session.shouldfail = session.shouldfail or "auditevals: the run is incomplete, whatever passed"
         elif looks_fine and summary and summary.shard:
             session.exitstatus = code.OK  # An empty shard collects no test.
         if self._run and (self._broken or (summary and summary.verdict is Verdict.INCOMPLETE)):

@@ -26,6 +26,7 @@ class Brief:
     replay_of: str | None
     reuse_of: str | None = None
     stopped: bool = False  # early. It then has no `value`.
+    drafts: bool = False  # It ran only those, so its verdict can be no better than `partial`.
     goldset: str  # or the name of a scored test, which has no system
     system: str = ""
     prompt: str = ""
@@ -65,6 +66,7 @@ def _briefs(header: Header, summary: Any) -> list[Brief]:
             note=header.options.note,
             replay_of=header.replay_of,
             reuse_of=header.reuse_of,
+            drafts=header.options.draft,
             **own,
         )
 

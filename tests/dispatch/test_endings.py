@@ -93,7 +93,7 @@ def test_an_interrupt_that_reaches_the_dispatcher_loses_nothing(project, standin
         wait_until(lambda: len(standin.calls) == 4)
         for each in (*psutil.Process(process.pid).children(), process):
             each.send_signal(signal.SIGINT)
-        process.stdout.read()
+        assert "the run is incomplete" in "".join(process.stdout.readlines()[-5:])
     assert (process.returncode, len(answers(latest(project)))) == (2, 4)
 
 

@@ -192,6 +192,12 @@ def test_an_experts_keys_come_back_as_rows(project, gold, visit, auditevals, for
     assert "Recall includes findings that this system drafted" in ran.out
 
 
+def test_a_run_of_drafts_is_listed_as_that(project, gold, auditevals):
+    drafted(project)
+    assert [each["drafts"] for each in auditevals("runs", "--json").json["runs"]] == [True, True]
+    assert "partial" not in auditevals("runs").out
+
+
 def test_a_draft_that_was_begun_and_not_finished_is_named(project, gold, visit, auditevals):
     drafted(project)
     page = visit(project.path / "drafts.html", "#review")
@@ -225,6 +231,19 @@ def test_the_page_and_apply_agree_that_another_severity_is_a_dispute(project, go
     assert (
         auditevals("review", "apply", "latest", "--json").json["goldsets"][0]["changes"][0]["state"] == "held"
     )
+
+
+def test_a_removal_opens_at_its_place_and_is_no_new_document(project, visit):
+    project.write("gold/documents/three.md", f"{FINE}\n\n{PAY} {KEEP}\n")
+    project.write(
+        "gold/plants.csv",
+        f"plant_id,case_id,original,failure_type,severity,keywords\nP,C,{KEEP},retention,major,shred",
+    )
+    project.script({})
+    project.run("--audit-report=report.html")
+    assert "one of 4 documents" in (project.path / "report.html").read_text("utf-8")
+    page = visit(project.path / "report.html", "#review")
+    assert "each payment" in page.inner_text("#document-text mark.key")
 
 
 def test_a_plant_cannot_be_confirmed_with_its_severity_cleared(project, gold, visit):

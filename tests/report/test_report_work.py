@@ -38,6 +38,7 @@ def test_two_people_in_one_browser_each_export_their_own(flawed_report, visit, t
     second = visit(flawed_report, "#review", beside=first, name=None)
     press(second, "1")  # Nobody has said who they are in this tab.
     assert words(second, "#known") == f"I am {ONE} (1 review)" and not chosen(second)
+    assert "0 of" not in words(second, "#progress-review")
     say_who(second, TWO)
     assert words(second, "#place") == "1 of 4"  # and not where the first one stopped
     press(second, "4")

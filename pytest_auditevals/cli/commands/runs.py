@@ -70,6 +70,7 @@ def _rows(briefs: list["Brief"]) -> Iterator[dict[str, str]]:
             seen.add((each.goldset, each.system))
         hidden = each.failed and each.verdict in ("pass", "none", "partial")
         kinds = {"failed": hidden, "replay": each.replay_of, "reuse": each.reuse_of, "stopped": each.stopped}
+        verdict = "drafts" if each.drafts and each.verdict == "partial" else each.verdict
         yield {
             "run": each.run,
             "started (UTC)": each.started[:16].replace("T", " "),
@@ -77,7 +78,7 @@ def _rows(briefs: list["Brief"]) -> Iterator[dict[str, str]]:
             "note": each.note,
             "result": " / ".join(filter(None, (each.goldset, each.system))),
             "prompt": each.prompt,
-            "verdict": ", ".join([each.verdict, *(kind for kind, holds in kinds.items() if holds)]),
+            "verdict": ", ".join([verdict, *(kind for kind, holds in kinds.items() if holds)]),
             "metric": "" if each.value is None else f"{each.metric} {percent(each.value)}",
             "change": change,
             "cost": "" if each.cost is None else "replay" if each.replay_of else dollars(each.cost),

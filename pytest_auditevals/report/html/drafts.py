@@ -21,7 +21,7 @@ def page_draft(draft: Draft, document: ShownDocument) -> PageDraft:
         "said": [] if case.edit else _said(draft),
         "status": draft.status,
         "quote": draft.words(rests_on),
-        "place": document.quote(case, _edited(case.edit) if case.edit else rests_on),
+        "place": document.quote(case, place_of(case.edit) if case.edit else rests_on),
         "type": case.failure_type,
         "severity": case.severity,
     }
@@ -70,7 +70,7 @@ def _said(draft: Draft) -> list[PageSaid]:
     return [*said.values()]
 
 
-def _edited(edit: Edit) -> Spans:
+def place_of(edit: Edit) -> Spans:
     """A removal is shown by what now stands around its place."""
     reach = 0 if edit.replacement else 30
     return (Span(max(0, edit.start - reach), edit.start + len(edit.replacement) + reach),)

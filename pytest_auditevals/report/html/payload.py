@@ -9,7 +9,7 @@ from pytest_auditevals.goldset.filters import distinct
 from pytest_auditevals.goldset.model import Case, Finding, Passage
 from pytest_auditevals.goldset.quotes import find_quote, label_spans
 from pytest_auditevals.report.html.documents import ShownDocument, packed
-from pytest_auditevals.report.html.drafts import cited_in, page_draft, page_labelling
+from pytest_auditevals.report.html.drafts import cited_in, page_draft, page_labelling, place_of
 from pytest_auditevals.report.html.figures import closest_issue, plain
 from pytest_auditevals.report.html.shapes import (
     AnswerKey,
@@ -174,7 +174,8 @@ def _finding(case: Case, finding: Finding, document: ShownDocument) -> PageFindi
         "amount": finding.amount,
         "citations": finding.citations,
         "rules": " and ".join(rules_in_words(finding)),
-        "quotes": _label_quotes(case, finding.quote, document),
+        "quotes": _label_quotes(case, finding.quote, document)
+        or ([document.quote(case, place_of(case.edit))] if case.edit else []),
         "byCitation": finding.by_citation,
     }
 

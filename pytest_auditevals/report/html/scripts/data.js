@@ -147,7 +147,7 @@ export function standing({ items, kind, disputed, case: theCase }) {
     if (several) return disputed || DATA.blind ? ` · ${items.length} of ${theCase.rows.length} ${NOUN}s` : "";
     return row.total > 1 ? ` in ${some} of ${row.total}` : "";
   };
-  if (kind === "draft") return theCase.draft.edit ? ["info", "Plant"] : disputed ? ["warn", "Answers differ"] : ["plain", theCase.draft.status];
+  if (kind === "draft") return theCase.draft.edit ? ["info", "Plant"] : disputed ? ["warn", theCase.draft.said.length > 1 || theCase.draft.raised.length ? "Answers differ" : "No suggestion"] : ["plain", theCase.draft.status];
   if (kind === "issue") return [DATA.blind ? "plain" : "info", `${DATA.blind ? "Raised" : "Extra issue"}${times(repeats.length)}`];
   if (DATA.blind) return ["plain", `Whole answer${times(attemptsOf(items[0]).length)}`];
   const share = (outcome) => items.map((item) => timesGiven(item.row.answers.filter((answer) => answer.outcome === outcome)));

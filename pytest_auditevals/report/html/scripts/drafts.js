@@ -200,6 +200,7 @@ function findingFields(point, at) {
   return [
     el("label", "What is wrong", el("textarea", { id: `description-${at}`, rows: 1, oninput }, description)),
     quoted(quote, () => change(point, { findings: findings.with(at, { ...findings[at], quote: "" }) })),
+    !quote && !point.case.draft.edit && el("p.muted.small", "With nothing to quote, name the thing that is missing: “No cap on liability”, and not “The clause is absent”."),
     kindFields(point, at),
   ];
 }
@@ -261,7 +262,7 @@ export const draftWords = ({ label, draft }) => ({ yes: draft?.status ? plain(dr
  * @param {Point} point */
 export function showDraftChoices(point) {
   const review = opinionOn(point.items[0]);
-  const asked = point.case.draft.edit ? "Does this edit make the document defective?" : undecided(point).length ? "Is the marked issue a finding?" : "What is the right answer?";
+  const asked = point.case.draft.edit ? "Does this edit make the document defective?" : undecided(point).length ? "Is the marked issue a finding?" : impliedStatus(point) ? "What is the right answer?" : "Nothing is left to confirm. Choose a status, from key 3 on, or add what was missed.";
   $("asked").textContent = review.label ? `You said: ${draftWords(review)}` : asked;
   const button = ([name, meaning, act], index) =>
     choiceButton(index, name, meaning, { "aria-pressed": "false", disabled: !act, onclick: (event) => event.detail < 2 && act && act() });

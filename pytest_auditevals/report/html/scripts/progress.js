@@ -3,7 +3,7 @@
 import { VIEWS } from "./data.js";
 import { $, badge, count, el, fill, number } from "./dom.js";
 import { address, current, hashFor, linkTo } from "./router.js";
-import { cannotSave, isDone, reviewCount, unexported } from "./store.js";
+import { cannotSave, isDone, knownReviewers, reviewCount, reviewer, unexported } from "./store.js";
 import { openTransfer } from "./transfer.js";
 
 /** For each goldset of a view: how many screens its queue has, and the points that still have no verdict. */
@@ -31,7 +31,9 @@ export function showProgress() {
     tab.hidden = !all.length;
     if (!all.length) continue;
     const here = all.find(({ goldset }) => goldset === current?.goldset) ?? all[0];
-    $(`progress-${view}`).textContent = all.length > 1 ? `${here.goldset}: ${here.words}` : here.words;
+    // "0 of 36" would tell someone who has come back that their work is lost.
+    const words = !reviewer && knownReviewers().some(([, reviews]) => reviews) ? "say who you are to carry on" : here.words;
+    $(`progress-${view}`).textContent = all.length > 1 ? `${here.goldset}: ${words}` : words;
     if (view === address.view) $("progress").style.width = `${here.total && 100 - (100 * here.left) / here.total}%`;
   }
   if ($("queues") && address.view === "overview") fill($("queues"), everyQueue().length > 1 && progressList(everyQueue()));
