@@ -14,16 +14,19 @@ they this those under what when where whether which will with without would"""
 _GENERAL += """
 appendix article contract file manual matter page paragraph party policy procedure report schedule sentence
 statement text wording"""
-_MOST = 4
+_MOST = 12
+_COMMON = 10  # A word that the document still has so often is no sign of what it lacks.
 
 
 def keywords_for(wording: str, case: Case, language: str) -> str:
-    """The words of `wording` that say most of what is lacking, any of which counts.
+    """The words of `wording` that say most of what is lacking, in two lists. An issue needs one of each.
 
-    Those of the question come first, and then those that the document uses least.
+    Those of the question come first, and then those that the document uses least. One word alone would credit
+    an issue about something else, which nobody then sees. A right issue that is missed goes to the expert.
     """
     general, text, asked = (stems(each, language) for each in (_GENERAL, case.text, case.question))
     words = {stems(word, language): word for word in reversed(tokens(wording)) if word.isalpha()}
     telling = [stem for stem in words if stem not in general and len(words[stem]) > 3] or [*words]
     telling.sort(key=lambda stem: (stem not in asked, text.count(stem), -len(stem), stem))
-    return "|".join(words[stem] for stem in telling[:_MOST])
+    kept = [words[stem] for n, stem in enumerate(telling) if n < 2 or text.count(stem) < _COMMON][:_MOST]
+    return "; ".join("|".join(each) for each in (kept[::2], kept[1::2]) if each)

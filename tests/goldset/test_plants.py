@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 from gold_files import pdf, words
@@ -167,7 +168,24 @@ def test_a_plant_does_not_escape_a_bar_on_severity(gold, auditevals, args, sever
 def test_the_name_of_the_document_is_no_keyword_of_a_removal():
     case = Case("T", "The parties agree a price.", question="Does the contract say which law governs it?")
     words = keywords_for(f"All matters are governed by the law of Ohio. {case.question}", case, "english")
-    assert "governed" in words and not {"contract", "matters"} & {*words.split("|")}
+    assert "governed" in words and not {"contract", "matters"} & {*re.split(r"\W+", words)}
+
+
+def test_one_word_of_a_removal_does_not_credit_an_issue_about_something_else(project, auditevals):
+    kept = "Records are kept for a year after expiry."
+    project.write("gold/documents/one.md", f"# Filing\n\n{kept} The archive is locked.\n")
+    project.write(
+        "gold/eval_verification.csv",
+        "case_id,document,question,expected_status,quote\n"
+        f"A,one,How long are records kept?,verified,{kept}\n",
+    )
+    auditevals("plant", "gold", "--rule", "dropped", "--type", "retention")
+    project.write("gold/plants.csv", (project.path / "gold/plants.csv").read_text().replace(",yes", ","))
+    said = ["The records are written in pencil.", "It never says how long to keep records."]
+    project.script(
+        {f"A/{n}": CLEAN | {"status": "issues found", "issues": [x]} for n, x in enumerate(said, 1)}
+    )
+    assert [project.run(f"--repeats={n}").metric("recall")["count"] for n in (1, 2)] == [0, 1]
 
 
 def test_a_model_proposes_through_the_dispatcher(project, gold, standin, auditevals):
