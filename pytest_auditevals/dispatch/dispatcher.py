@@ -56,7 +56,7 @@ class Dispatcher:
         root, replayed = Path(job.root), Run(Path(job.replay)) if job.replay else None
         reusable = Reusable(Run(root / options.reuse), job.header, root) if options.reuse else None
         self._ledger = ledger = Ledger(run, replayed, reusable, outbox)
-        budget, code = Budget(options.max_cost, ledger.cost + ledger.doubtful), CodeHashes(Path(job.root))
+        budget, code = Budget(options.own_cap, ledger.cost + ledger.doubtful), CodeHashes(Path(job.root))
         self._shared = Shared(ledger, outbox, budget, code, Path(job.systems_folder), options.concurrency)
         self._answering = {attempt.asked for attempt in ledger.answered.values()}
         self._callers: dict[str, Caller] = {}

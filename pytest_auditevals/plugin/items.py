@@ -39,7 +39,8 @@ class Items:
     def __init__(self, collection: Collection, ask: Link) -> None:
         project = collection.project
         self._collection, self._ask = collection, ask
-        self._own = OwnSystem(ask, project.root, project.systems_path.parent)
+        timeout = project.config.getini("audit_timeout")
+        self._own = OwnSystem(ask, project.root, project.systems_path.parent, timeout)
         self._facts: dict[str, GoldsetFacts] = {}
 
     def open_trial(self, item: pytest.Item) -> Trial:

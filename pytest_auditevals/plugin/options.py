@@ -74,7 +74,7 @@ def add_options(parser: pytest.Parser) -> None:
         "--audit-max-cost",
         type=_dollars,
         metavar="USD",
-        help="Stop before the run costs more than this. It can be resumed.",
+        help="Stop before the run costs more than this. It can be resumed. Shards share it equally.",
     )
     add("--audit-run-dir", metavar="DIR", help="Keep the run here (default: .auditevals/runs/<id>).")
     add(
@@ -110,6 +110,7 @@ def add_options(parser: pytest.Parser) -> None:
         help="Use the providers' batch APIs: half the price, within 24 hours.",
     )
     parser.addini("audit_systems", "The systems file, from the rootdir.", default="cases/systems.yaml")
+    parser.addini("audit_timeout", "Seconds for one trial.run. 0: no limit.", type="float", default=600.0)
 
 
 def claim_repeats(parser: pytest.Parser, args: list[str]) -> None:

@@ -17,6 +17,7 @@ from pytest_auditevals.files.hashing import hash_data, sha256
 from pytest_auditevals.plugin.arguments import outline, value_hashes
 from pytest_auditevals.plugin.collection import Slot
 from pytest_auditevals.plugin.link import Link
+from pytest_auditevals.plugin.time_limit import TimedOut, time_limit, within
 from pytest_auditevals.schema.events import Answered, Attempt, Failed, Reply, SentRequest
 from pytest_auditevals.schema.messages import Await, LookUp, Served, Submit
 from pytest_auditevals.schema.outcomes import TrialId
@@ -61,6 +62,10 @@ class OwnCall:
         attempt: Attempt
         try:
             yield (attempt := Answered(trial=self.id))
+        except TimedOut:
+            attempt = Failed(
+                trial=self.id, error="time-out", detail="it ran past the ini option audit_timeout"
+            )
         except (Exception, SystemExit) as error:
             attempt = Failed(trial=self.id, error="crash", detail=redact.detail(describe_crash(error)))
         attempt.started, attempt.latency = started, round(time.perf_counter() - start, 4)
@@ -69,8 +74,8 @@ class OwnCall:
 
 
 class OwnSystem:
-    def __init__(self, ask: Link, root: Path, systems_folder: Path) -> None:
-        self._ask, self.systems_folder = ask, systems_folder
+    def __init__(self, ask: Link, root: Path, systems_folder: Path, timeout: float) -> None:
+        self._ask, self.systems_folder, self._timeout = ask, systems_folder, timeout
         self._code = CodeHashes(root)
 
     def reply(self, query: Await) -> Reply:
@@ -81,10 +86,10 @@ class OwnSystem:
     def run(self, call: OwnCall) -> Reply:
         found = self._ask(LookUp(trial=call.id, parts=call.request.parts))
         if not (found.recorded or found.reply):
-            with call.timed() as attempt:
+            with call.timed() as attempt, time_limit(self._timeout):
                 returned = call.function(*call.args, **call.kwargs)
                 if inspect.isawaitable(returned):
-                    running = start_awaiting(returned)
+                    running = start_awaiting(within(self._timeout, returned))
                     try:
                         returned = running.result()
                     finally:
@@ -96,8 +101,10 @@ class OwnSystem:
         found = self._ask(LookUp(trial=call.id, parts=call.request.parts))
         if not (found.recorded or found.reply):
             with call.timed() as attempt:
-                returned = call.function(*call.args, **call.kwargs)
-                returned = await returned if inspect.isawaitable(returned) else returned
+                with time_limit(self._timeout):
+                    returned = call.function(*call.args, **call.kwargs)
+                if inspect.isawaitable(returned):
+                    returned = await within(self._timeout, returned)
                 vars(attempt).update(vars(response_of(returned)))
         return self._submit(call, found)
 

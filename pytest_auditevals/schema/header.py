@@ -40,6 +40,11 @@ class Options(_Recorded):
     reuse: str | None = None  # the folder of the run whose answers are taken, from the rootdir
     note: str = ""  # the user's own words for the run
 
+    @property
+    def own_cap(self) -> float | None:
+        """Every shard is given the same command, and together they must not pass its cap."""
+        return self.max_cost / self.shard[1] if self.max_cost and self.shard else self.max_cost
+
 
 class SignOff(_Recorded):
     by: str

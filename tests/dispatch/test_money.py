@@ -145,3 +145,13 @@ def test_rates_give_the_price_lists_own_total_on_both_sides_of_a_step(model):
         usage = {"input": input, "output": 321, "cache_read": input // 2, "cache_write": input // 7}
         listed = calc_price(Usage(**{f"{k}_tokens": n for k, n in usage.items()}), name, provider_id=seller)
         assert pricing.price(Tokens(**usage))[0] == pytest.approx(float(listed.total_price), rel=1e-9)
+
+
+def test_shards_together_do_not_pass_the_cap(project, standin):
+    # An answer costs $1 and could cost $2.
+    priced = {"prices": {"input": 0, "output": 10_000}, "params": {"max_completion_tokens": 200}}
+    use(project, standin.system(**priced), cases=12)
+    usage = {"usage": {"prompt_tokens": 10, "completion_tokens": 100}}
+    standin.respond = lambda call: Says(json.dumps(ANSWER), fields=usage)
+    shards = (project.run(f"--audit-shard={n}/2", "--audit-max-cost=8") for n in (1, 2))
+    assert [ran.result["usage"]["cost"] for ran in shards] == [3, 3]

@@ -1,5 +1,9 @@
 """`trial.run`, and a `python` system."""
 
+import sys
+
+import pytest
+from harness import CLEAN
 from rig import assert_no_key, causes, latest
 from standin import KEY
 
@@ -129,3 +133,23 @@ def test_a_dispatcher_that_dies_stops_the_run(project):
     project.write("cases/scripted.py", "import os\ndef review(request): os._exit(9)\n")
     ran = project.run()
     assert (ran.status, ran.verdict) == (1, "incomplete") and "died with status 9" in ran.out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a plain function cannot be interrupted there")
+def test_a_trial_run_that_hangs_is_an_error_and_the_run_goes_on(project, mode):
+    project.tests(f"""
+        import asyncio, contextlib, time
+
+        def app(id):
+            while id == "A":
+                with contextlib.suppress(Exception):
+                    time.sleep(60)
+            return {CLEAN} if id == "D" else asyncio.sleep(60)
+
+        @pytest.mark.goldset("gold")
+        def test_it(case, trial):
+            asyncio.run(trial.arun(app, "C")) if case.id == "C" else trial.run(app, case.id)
+            trial.assert_status()
+        """)
+    ran = project.run("-o", "audit_timeout=0.3", "-p", "no:timeout", *mode, subprocess=True)
+    assert (ran.verdict, causes(ran.result)) == ("incomplete", {("error", "time-out"): 3})
