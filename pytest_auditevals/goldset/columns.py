@@ -42,8 +42,8 @@ COLUMNS = {
     PLANTS: Columns(
         ("plant_id", "case_id", "original", "failure_type"),
         (
-            *("replacement", "severity", "description", "citations", "keywords", "expected_status", DRAFT),
-            *CREDITS,
+            *("replacement", "severity", "description", "citations", "keywords", "not_keywords"),
+            *("expected_status", DRAFT, *CREDITS),
         ),
     ),
     CORPUS: Columns(("passage_id", "text"), ("title", "source", "document")),

@@ -11,9 +11,10 @@ from pytest_auditevals.goldset import cells
 from pytest_auditevals.goldset.columns import COLUMNS, CREDITS, PLANTED, PLANTS
 from pytest_auditevals.goldset.labels import Labels
 from pytest_auditevals.goldset.manifest import STATUSES, Manifest
-from pytest_auditevals.goldset.model import Case, Corpus, Edit, Part
+from pytest_auditevals.goldset.model import Case, Corpus, Edit, Part, Passage
 from pytest_auditevals.goldset.quotes import Span, closest_text, letters, occurrences
 
+RULE_COLUMNS = ("keywords", "not_keywords")
 _WORD = re.compile(r"\S+")
 # What is left of a line whose sentence is gone: a list's mark, or a full stop.
 _HUSK = re.compile(r"\s*(?:[-*•]|\(?\w{1,3}[.)]|\d+(?:\.\d+)+)?[\s*_]*[.;]?\s*")
@@ -63,15 +64,12 @@ def edited(twin: Case, id: str, original: str, replacement: str) -> Case:
     )
 
 
-def labelled(
-    plant: Case, twin: Case, row: Row, labels: Labels, manifest: Manifest, corpus: Corpus | None
-) -> Case:
-    """Its one finding is at the replacement."""
-    known = corpus.shown(plant) if corpus else None
+def label_rows(twin: Case, row: Row, manifest: Manifest, known: dict[str, Passage] | None) -> tuple[Row, Row]:
+    """A plant's row as that of a case, and that of its one finding, which is at the replacement."""
     inherited = [id for id in twin.expected_citations if known is None or id in known]
     own = {"citations": row["citations"] or "; ".join(inherited), "quote": row["replacement"]}
     own |= {"finding_id": row["failure_type"], "description": row["description"]}
-    own |= {column: row[column] for column in ("failure_type", "severity", "keywords", "labelled_by")}
+    own |= {column: row[column] for column in ("failure_type", "severity", *RULE_COLUMNS, "labelled_by")}
     about = {
         "expected_status": row["expected_status"] or flagged_status(manifest),
         "expected_citations": own["citations"],
@@ -80,7 +78,15 @@ def labelled(
     }
     if about["expected_status"] == "" or manifest.status(about["expected_status"]) == manifest.clean:
         raise InputError("a plant is not clean. Give its expected_status.")
-    case = labels.read(plant, Row(row.place, about), [Row(row.place, own)], [], known)
+    return Row(row.place, about), Row(row.place, own)
+
+
+def labelled(
+    plant: Case, twin: Case, row: Row, labels: Labels, manifest: Manifest, corpus: Corpus | None
+) -> Case:
+    known = corpus.shown(plant) if corpus else None
+    about, finding = label_rows(twin, row, manifest, known)
+    case = labels.read(plant, about, [finding], [], known)
     return replace(
         case,
         acceptable_citations=tuple(sorted(set(twin.acceptable_citations) - set(case.expected_citations))),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_auditevals.errors import InputError, refuse, some
 from pytest_auditevals.files.documents import EXTRACTED, missing_extras
-from pytest_auditevals.files.hashing import hash_file
+from pytest_auditevals.files.hashing import hash_file, sha256
 from pytest_auditevals.files.tables import Row, read_table
 from pytest_auditevals.files.text import file_name, read_bytes, shown
 from pytest_auditevals.files.writing import write_file
@@ -20,6 +20,7 @@ from pytest_auditevals.goldset.rewriting import Cells, Edits
 from pytest_auditevals.grouping import grouped
 
 _KINDS = (".md", ".markdown", ".txt", *EXTRACTED)
+_LONGEST_STEM = 32
 _OF_A_DOCUMENT = ("group", "split")
 
 
@@ -76,6 +77,8 @@ def draft_rows(documents: dict[str, list[Row]], questions: list[Cells], taken: s
         # In another group or split, one document would count twice, or leak.
         kept = {column: rows[0][column] for column in _OF_A_DOCUMENT if rows}
         stem = re.sub(r"[^\w.]+", "-", name.rpartition(".")[0]).strip("-.") or "document"
+        if len(stem) > _LONGEST_STEM:  # An id is read in lists and typed in commands.
+            stem = f"{stem[: _LONGEST_STEM - 5].rstrip('-.')}-{sha256(name)[:4]}"
         for number, question in enumerate(questions, 1):
             if fold(question["question"]) not in asked:
                 id = new_id(f"{stem}-{number}" if question["question"] else stem, taken)

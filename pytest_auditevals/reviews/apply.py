@@ -16,7 +16,12 @@ from pytest_auditevals.reviews.store import reviewed_goldsets
 
 State = Literal["ready", "held", "done"]
 _OF_A_NEW_FINDING = {*COLUMNS[FINDINGS].all, "same_as"} - {"case_id", "finding_id"}
-_SETTABLE: dict[Change, Collection[str]] = {"add": _OF_A_NEW_FINDING, "widen": RULES, "recount": RULES}
+_SETTABLE: dict[Change, Collection[str]] = {
+    "add": _OF_A_NEW_FINDING,
+    "widen": RULES,
+    "narrow": RULES,
+    "recount": RULES,
+}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """An expert's word on a draft, as the cells that make it a case."""
 
+import contextlib
 from collections.abc import Collection
 
 from pytest_auditevals.errors import InputError, refuse, some
@@ -13,11 +14,13 @@ from pytest_auditevals.goldset.model import Case, Corpus
 from pytest_auditevals.goldset.problems import Problems
 from pytest_auditevals.goldset.quotes import letters
 from pytest_auditevals.goldset.rewriting import Cells, Edits
+from pytest_auditevals.record.history import find_run
 from pytest_auditevals.reviews.drafts import draft_hash
 from pytest_auditevals.reviews.format import DraftFinding, Review
 from pytest_auditevals.reviews.proposals import Proposal
 from pytest_auditevals.reviews.relabelling import CaseRows, with_cells
 from pytest_auditevals.reviews.store import Reviewed
+from pytest_auditevals.schema.header import Header
 from pytest_auditevals.scoring.omissions import keywords_for
 from pytest_auditevals.wording import count
 
@@ -31,7 +34,8 @@ class Labelling:
         self._today, self._drafts = load_goldset(folder), load_drafts(folder).by_id
         self._left = set(self._drafts)
         self._corpus = Corpus(self._today.corpus) if self._today.corpus else None
-        self._models = {r.plan.system: r.plan.config.model if r.plan.config else "" for r in reviewed.results}
+        header = reviewed.results[0].header
+        self._headers: dict[str, Header | None] = {"": header, header.id: header}
         self._rows = {
             (name, row["plant_id" if name == PLANTS else "case_id"]): row
             for name, rewrite in self._edits.items()
@@ -99,7 +103,7 @@ class Labelling:
             raise InputError(f"{own.place}: the expert never saw this finding of the draft. Remove it first")
         if not said.status or (said.status == manifest.clean and said.findings):
             raise InputError("the review has no status, or calls a case with findings clean. Export it again")
-        findings, notes = list[Cells](), []
+        findings, notes, models = list[Cells](), [], self._drafters(review)
         for number, finding in enumerate(said.findings, 1):
             cells = {
                 "case_id": case.id,
@@ -114,21 +118,33 @@ class Labelling:
             if not (finding.quote and alone) and not manifest.judge:
                 cells["keywords"] = keywords_for(finding.description, case, manifest.language)
                 notes.append(f"f{number} has no quote of its own, so it rests on: {cells['keywords']}")
-            findings.append(cells | self._credits(finding.drafted_by))
+            findings.append(cells | _credits(finding.drafted_by, models))
         # The labels of its row were suggestions. The passages that its question rests on still hold.
         cells = {column: "" for column in (*LABELS, DRAFT) if column != "expected_citations"}
         cells |= {"expected_status": said.status, "quote": "" if findings else said.quote, "labelled_by": by}
-        cells |= self._credits([*self._models])
+        cells |= _credits(models, models)
         new = tuple(Row(f"finding {each['finding_id']}", each) for each in findings)
         CaseRows(self._today, case, after := with_cells(row, **cells), new, ()).read()
         self._edits[CASES].put([row], [after])
         self._edits[FINDINGS].put([], new)
         return notes
 
-    def _credits(self, systems: Collection[str]) -> Cells:
-        """A finding's blank cell would take its case's value."""
-        models = dict.fromkeys(filter(None, map(self._models.get, systems)))
-        return {
-            "drafted_by": "; ".join(systems) or "nobody",
-            "drafted_with": "; ".join(models) or "none" * any(self._models.values()),
-        }
+    def _drafters(self, review: Review) -> dict[str, str]:
+        """Each system's model, in the run whose report the expert had, which may not be the one applied."""
+        if review.run not in self._headers:
+            self._headers[review.run] = None
+            with contextlib.suppress(InputError):
+                self._headers[review.run] = find_run(review.run).header
+        if header := self._headers[review.run]:
+            plans = (plan for plan in header.results if plan.goldset == self._reviewed.name)
+            return {plan.system: plan.config.model if plan.config else "" for plan in plans}
+        return {system: "" for each in review.draft.findings for system in each.drafted_by} or {"unknown": ""}
+
+
+def _credits(systems: Collection[str], models: dict[str, str]) -> Cells:
+    """A finding's blank cell would take its case's value."""
+    theirs = dict.fromkeys(filter(None, map(models.get, systems)))
+    return {
+        "drafted_by": "; ".join(systems) or "nobody",
+        "drafted_with": "; ".join(theirs) or "none" * any(models.values()),
+    }

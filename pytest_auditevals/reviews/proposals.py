@@ -11,13 +11,14 @@ from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.rewriting import Cells
 from pytest_auditevals.grouping import grouped
 from pytest_auditevals.reviews.format import Review
+from pytest_auditevals.reviews.screens import differs_from_key
 from pytest_auditevals.reviews.store import Reviewed, disagreements, opinion
 from pytest_auditevals.schema.outcomes import Outcome
 
-# In the order in which they are made. `widen` lets one more wording count as a finding, `recount` is a miss
-# that the expert denies, and `unclear` is a verdict against the answer key with no correction.
-# `label` makes a draft a case.
-Change = Literal["status", "widen", "add", "recount", "drop", "citations", "unclear", "label"]
+# In the order in which they are made. `widen` lets one more wording count as a finding, and `narrow` stops
+# some from counting. `recount` is a miss that the expert denies, and `unclear` is a verdict against the
+# answer key with no correction. `label` makes a draft a case.
+Change = Literal["status", "widen", "narrow", "add", "recount", "drop", "citations", "unclear", "label"]
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Proposal:
     id: str
     case_id: str
     change: Change
-    # The status, the citations, a new finding's description, or a finding's id (with a wording, to `widen`).
+    # The status, the citations, a new finding's description, or a finding's id with any wordings.
     value: tuple[str, ...]
     trials: list[RecordedTrial] = field(default_factory=list)  # of the case, by each system that was reviewed
     reviews: list[Review] = field(default_factory=list)
@@ -48,6 +49,7 @@ class Proposal:
             titles = {finding.id: finding.title for finding in self.trials[0].case.findings}
             return f"count {self.value[1]!r} as the finding: {titles.get(self.value[0], self.value[0])}"
         return {
+            "narrow": f"do not count {some(map(repr, self.value[1:]), 3)} as the finding: {subject}",
             "recount": f"scored as missed, but the model did raise it: {subject or value}",
             "label": value if len(value) < 200 else f"{value[:197]}...",
             "status": f"expect the status {value!r}",
@@ -111,8 +113,28 @@ def _asked_for(review: Review, trials: list[RecordedTrial]) -> Iterator[tuple[Ch
         yield ("widen", (review.same_as, wording)) if review.same_as else ("add", (wording,))
     elif review.verdict == "model_right" and review.kind == "finding" and missing(review.finding_id, trials):
         yield "recount", (review.finding_id,)
+    elif review.verdict == "model_wrong" and review.kind == "finding":
+        if wordings := _credited(review, trials):
+            yield "narrow", (review.finding_id, *wordings)
+    elif (
+        review.verdict == "model_wrong" and review.kind == "case" and not (review.also_missed or review.quote)
+    ):
+        meant = [trial for trial in trials if not review.attempts or trial.repeat in review.attempts]
+        if not any(map(differs_from_key, meant)):  # Then the answer key is as wrong as the model.
+            yield "unclear", (review.key,)
     if missed := review.also_missed or review.quote:
         yield "add", (" ".join(missed.split()),)
+
+
+def _credited(review: Review, trials: list[RecordedTrial]) -> list[str]:
+    """The issues that count as the finding, in the attempts that the verdict is about."""
+    id = review.finding_id
+    if review.attempts:
+        trials = [trial for trial in trials if trial.repeat in review.attempts]
+    elif missing(id, trials):  # It is about those.
+        return []
+    found = (trial for trial in trials if id in trial.marks.surfaced)
+    return sorted({t.answer.issues[index].text for t in found if t.answer for index in t.marks.matches[id]})
 
 
 def missing(finding_id: str, trials: list[RecordedTrial]) -> list[RecordedTrial]:
@@ -132,7 +154,7 @@ def _dispute(proposal: Proposal, of_case: list[Proposal], reviews: list[Review])
     against = [each for one, said in disputed for each in said if opinion(each) != opinion(one)]
     names = {name.casefold() for name in proposal.reviewers}
     # That another system really missed a finding says nothing of this one.
-    topics = set() if proposal.change == "recount" else set(map(_topic, own))
+    topics = set() if proposal.change in ("recount", "narrow") else set(map(_topic, own))
     against += [
         each
         for each in reviews

@@ -12,7 +12,7 @@ from pytest_auditevals.goldset.manifest import STATUSES, fold
 from pytest_auditevals.goldset.model import Case, Finding, Goldset, Passage
 from pytest_auditevals.goldset.problems import Problems
 from pytest_auditevals.reviews.proposals import Proposal, is_accepted, missing
-from pytest_auditevals.reviews.rules import matches, raising, set_option, unmet, why_not, widened
+from pytest_auditevals.reviews.rules import matches, narrowed, raising, set_option, unmet, why_not, widened
 from pytest_auditevals.schema.events import Reply
 from pytest_auditevals.scoring.matching import beyond_depth
 from pytest_auditevals.wording import count
@@ -72,6 +72,8 @@ def is_made(proposal: Proposal, case: Case, goldset: Goldset) -> bool:
             return proposal.value[0] not in ids and all(fold(f.title) != dropped for f in case.findings)
         case "add":
             return _is_added(proposal, case) or _is_expected(proposal, case, goldset)
+        case "narrow":
+            return proposal.value[0] not in ids or not _still_counted(proposal, case, goldset)
         case "widen" | "recount" if proposal.value[0] in ids:
             finding = _finding(case, proposal.value[0])
             if proposal.change == "recount":
@@ -111,6 +113,16 @@ def _still_missed(proposal: Proposal, case: Case, finding: Finding, goldset: Gol
     return [trial.reply for trial in missing(finding.id, proposal.trials) if not counts(trial.reply)]
 
 
+def _still_counted(proposal: Proposal, case: Case, goldset: Goldset) -> list[str]:
+    """The wordings that the expert ruled out, and that these labels take for the finding."""
+    finding = _finding(case, proposal.value[0])
+    return [
+        wording
+        for wording in proposal.value[1:]
+        if any(matches(goldset, case, finding, reply) for reply in _raising(proposal, wording))
+    ]
+
+
 def _is_expected(proposal: Proposal, case: Case, goldset: Goldset) -> bool:
     """A blind report shows every issue, also those that a finding expects."""
     wording = fold(proposal.value[0])
@@ -140,6 +152,8 @@ def relabel(rows: CaseRows, proposal: Proposal) -> CaseRows:
             changed = _drop(rows, proposal.value[0])
         case "widen":
             changed = _widen(rows, proposal)
+        case "narrow":
+            changed = _narrow(rows, proposal)
         case "recount":
             changed = _recount(rows, proposal)
         case "add" if _is_added(proposal, today):
@@ -158,7 +172,7 @@ def relabel(rows: CaseRows, proposal: Proposal) -> CaseRows:
 
 
 def _labels_at_stake(proposal: Proposal, case: Case) -> object:
-    if proposal.change in ("drop", "widen", "recount"):
+    if proposal.change in ("drop", "widen", "narrow", "recount"):
         return [finding.title for finding in case.findings if finding.id == proposal.value[0]]
     return {"status": case.expected_status, "citations": case.expected_citations}.get(proposal.change)
 
@@ -209,6 +223,19 @@ def _widen(rows: CaseRows, proposal: Proposal) -> CaseRows:
         changed = changed.noting(*why_not(goldset, case, finding, replies, proposal.id))
         return changed.noting("without that, only this very wording is added to the rule")
     return changed
+
+
+def _narrow(rows: CaseRows, proposal: Proposal) -> CaseRows:
+    finding, wordings = _finding(rows.read(), proposal.value[0]), proposal.value[1:]
+    others = [t for t in proposal.trials if not any(raising([t.reply], each) for each in wordings)]
+    cells = proposal.given or narrowed(finding, wordings)
+    changed = _set_rules(rows, replace(proposal, trials=others), finding, cells)
+    option = set_option(proposal.id, "keywords", "WORD; WORD|WORD")
+    if counted := _still_counted(proposal, changed.read(), rows.goldset):
+        raise InputError(f"{some(map(repr, counted), 3)} would still count. Give a stricter rule: {option}")
+    if proposal.given:
+        return changed
+    return changed.noting(f"only these very wordings are ruled out. For a stricter rule: {option}")
 
 
 def _recount(rows: CaseRows, proposal: Proposal) -> CaseRows:

@@ -1,6 +1,8 @@
 """Which of a finding's rules an answer failed, and the least that would let one more wording count."""
 
+import re
 import shlex
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -57,6 +59,13 @@ def widened(finding: Finding, failed: list[Finding], wording: str) -> dict[str, 
     if any(rule.item for rule in failed):
         cells["item"] = "|".join((*finding.item, wording))
     return cells
+
+
+def narrowed(finding: Finding, wordings: Iterable[str]) -> dict[str, str]:
+    """Cells that rule out each wording, by as much of it as one keyword can hold."""
+    longest = (max(re.split("[;|]", wording), key=len) for wording in wordings)
+    phrases = [textwrap.shorten(each, _LONGEST_KEYWORD, placeholder="").strip(" .") for each in longest]
+    return {"not_keywords": "; ".join(dict.fromkeys([*map("|".join, finding.not_keywords), *phrases]))}
 
 
 def why_not(

@@ -192,6 +192,30 @@ def test_an_experts_keys_come_back_as_rows(project, gold, visit, auditevals, for
     assert "Recall includes findings that this system drafted" in ran.out
 
 
+def test_labels_credit_the_systems_that_the_expert_saw(project, gold, visit, auditevals):
+    project.run("--audit-draft", "--audit-system=live", "--audit-report=drafts.html", "-k", "pay-1 or pay-3")
+    page = visit(project.path / "drafts.html", "#review")
+    press(page, "1")
+    labels = export(page, project.path / "labels.json")
+    project.run("--audit-draft")
+    auditevals("review", "import", "latest", labels)
+    auditevals("review", "apply", "latest", "--write")
+    assert load_goldset(gold).by_id["pay-1"].tags["drafted_by"] == "live"
+    project.run("--audit-draft")
+    assert auditevals("review", "import", "latest", labels, "--json").json["goldsets"][0]["stale"] == []
+
+
+def test_a_long_file_name_makes_a_short_id_whose_end_names_the_case(project, auditevals):
+    for year in (2025, 2026):
+        project.write(f"new/Master services agreement between the buyer and the seller, {year}.md", f"{year}")
+    auditevals("add", "gold", "new")
+    ids = [case.id for case in load_drafts(project.path / "gold").cases]
+    assert len(set(ids)) == 8 and max(map(len, ids)) < 40
+    project.run("--audit-draft")
+    assert auditevals("show", "latest", ids[0][-6:], "--json").json["results"][0]["case_id"] == ids[0]
+    assert auditevals("show", "latest", "1").status == 2
+
+
 def test_a_run_of_drafts_is_listed_as_that(project, gold, auditevals):
     drafted(project)
     assert [each["drafts"] for each in auditevals("runs", "--json").json["runs"]] == [True, True]

@@ -54,6 +54,65 @@ def offered(notes, containing):
     return shlex.split(line[line.index("--set") :])
 
 
+def wrong(case="A", kind="finding", **more):
+    return review(screen_of(case, kind), verdict="model_wrong", **more)
+
+
+@pytest.mark.parametrize(
+    "beside", ["The approval box; its font is too small.", "The approval font " + "is small " * 40]
+)
+def test_a_pass_that_the_expert_overturns_stops_counting(project, apply, beside):
+    ask(project, a(beside), a("No approval step."))
+    ((state, _),) = apply(reviews=[wrong(attempts=[1])])
+    assert (state, apply()) == ("ready", [("done", "")])
+    assert (passes(project), apply()) == (1, [])
+
+
+def test_a_stricter_rule_must_rule_out_the_overturned_pass_and_keep_the_others(project, apply, auditevals):
+    ask(project, a("The approval font is small."), a("No approval step."))
+    auditevals("review", "import", "latest", export(project, wrong(attempts=[1])))
+    (change,) = auditevals("review", "apply", "latest", "--json").json["goldsets"][0]["changes"]
+    states = [
+        apply("--set", f"{change['id']}.keywords={k}")[0][0]
+        for k in ("approval|font", "sign", "approval; step")
+    ]
+    assert (states, passes(project)) == (["held", "held", "ready"], 1)
+
+
+def test_a_miss_that_the_expert_upholds_changes_nothing(project, apply):
+    ask(project, a("No approval step."), a(OTHER))
+    assert apply(reviews=[wrong(), wrong(reviewer="Bo", attempts=[2])]) == []
+
+
+def test_a_clean_pass_that_the_expert_overturns_is_named(project, apply):
+    project.run()
+    ((state, notes),) = apply(reviews=[wrong("C", "case", comment="Nobody inspects the line.")])
+    assert (state, "Nobody inspects the line." in notes) == ("held", True)
+
+
+@pytest.mark.parametrize(
+    ("said", "passed"),
+    [
+        ({"verdict": "model_wrong"}, 0),
+        ({"verdict": "key_wrong", "drop_finding": True}, None),
+        ({"verdict": "key_wrong", "corrected_status": "verified"}, None),
+    ],
+)
+def test_a_verdict_on_a_plant_reaches_its_row(project, apply, said, passed):
+    project.write("gold/documents/three.md", "The line is cleaned. A second person inspects it.\n")
+    project.write(
+        "gold/plants.csv",
+        "plant_id,case_id,original,failure_type,severity,keywords\n"
+        "P,C,A second person inspects it.,missing_control,major,second|inspects\n",
+    )
+    project.script({"C": a("The second page is faint.", citations=["REG-3"])})
+    project.run()
+    assert [state for state, _ in apply(reviews=[review(screen_of("P", "finding"), **said)])] == ["ready"]
+    assert apply() == [("done", "")]
+    cases = project.run("--audit-replay=latest").result["cases"]
+    assert {each["case_id"]: each["passed"] for each in cases}.get("P") == passed
+
+
 def test_the_same_finding_in_other_words_widens_its_rule(project, apply):
     ask(project, a("No approval step."), a(OTHER))
     (state, notes), recount = apply(reviews=[same(), right("finding")])
