@@ -59,8 +59,7 @@ from pytest_auditevals.gate.opening import open_run
 scored = open_run("latest")
 wall, cpu = time.perf_counter(), time.process_time()
 from pytest_auditevals.report.html import render_report
-from pytest_auditevals.reviews.store import reviews_of
-Path("report.html").write_text(render_report(scored, reviews_of(scored.run, scored.results)), "utf-8")
+Path("report.html").write_text(render_report(scored), "utf-8")
 print(time.perf_counter() - wall, time.process_time() - cpu)
 """
 # From the key to the frame after it.

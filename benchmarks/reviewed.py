@@ -10,7 +10,7 @@ import numpy as np
 
 from pytest_auditevals.gate.judge_grades import ALL_TYPES, Grade
 from pytest_auditevals.schema.bars import JudgeBar
-from pytest_auditevals.schema.header import Graded
+from pytest_auditevals.stats.agreement import Graded
 from pytest_auditevals.stats.intervals import exact_interval
 from pytest_auditevals.stats.reviewed import wrong_among
 

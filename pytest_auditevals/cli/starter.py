@@ -14,7 +14,6 @@ from pytest_auditevals.errors import InputError, refuse
 from pytest_auditevals.files.paths import path_from
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.goldset.columns import CASES, DRAFT, LABELS
-from pytest_auditevals.goldset.manifest import BARS, MANIFEST
 from pytest_auditevals.growing.adding import documents_in, draft_rows, read_questions
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -39,7 +38,7 @@ class Starter:
 
 def create_project(folder: Path, documents: Path | None, questions: Path | None) -> Starter:
     """Writes every file or none, and never over one that is there."""
-    name = "main" if documents else "expenses"
+    name, kind = ("main", "own") if documents else ("expenses", "example")
     starter, source = Starter(f"goldsets/{name}"), _installed_from()
     values = {
         "name": name,
@@ -53,11 +52,12 @@ def create_project(folder: Path, documents: Path | None, questions: Path | None)
     templates = {
         "cases/test_review.py": "common/test.py",
         "cases/systems.yaml": "common/systems.yaml",
+        "cases/baseline.py": f"{kind}/baseline.py",
         ".github/workflows/evals.yml": "common/workflow.yml",
     }
-    kind = "own" if documents else "example"
-    templates["cases/baseline.py"] = f"{kind}/baseline.py"
-    templates |= {f"{starter.goldset}/{file}": f"{kind}/{file}" for file in (MANIFEST, BARS)}
+    for path in sorted((goldset := _TEMPLATES / kind / "goldset").rglob("*.tmpl")):
+        file = path.relative_to(goldset).with_suffix("").as_posix()
+        templates[f"{starter.goldset}/{file}"] = f"{kind}/goldset/{file}"
     if documents:
         starter.files[f"{starter.goldset}/{CASES}"] = _draft_cases(
             documents, questions, folder, starter.notes
@@ -65,11 +65,6 @@ def create_project(folder: Path, documents: Path | None, questions: Path | None)
         relative = path_from((folder / starter.goldset).resolve(), documents.resolve())
         values["documents"] = json.dumps(relative, ensure_ascii=False)
         values |= _against_a_flood(by_depth=bool(questions))
-    else:
-        templates[f"{starter.goldset}/{CASES}"] = "example/cases.csv"
-        templates[f"{starter.goldset}/policy.csv"] = "example/policy.csv"
-        for claim in sorted(_TEMPLATES.glob("example/claim-*")):
-            templates[f"{starter.goldset}/documents/{claim.stem}"] = f"example/{claim.stem}"
     if not any(os.path.lexists(folder / each) for each in _SETTINGS):
         templates["pytest.ini"] = "common/pytest.ini"
     else:

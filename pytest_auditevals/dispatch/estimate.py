@@ -22,13 +22,15 @@ _REPLY_TOKENS = 500
 @dataclass(frozen=True)
 class Forecast:
     calls: int
-    input_tokens: Omitted[int]
-    cached_tokens: Omitted[int]  # of the input tokens, those read from the provider's cache
-    output_tokens: Omitted[int]
-    cost: float | None  # None: the price is not known
-    pricing: Omitted[str]
+    input_tokens: Omitted[int] = None  # Code reports none, so only its calls are known.
+    cached_tokens: Omitted[int] = None  # of the input tokens, those read from the provider's cache
+    output_tokens: Omitted[int] = None
+    cost: float | None = None  # None: the price is not known
+    pricing: Omitted[str] = None
 
     def __str__(self) -> str:
+        if self.input_tokens is None:
+            return f"{self.calls:,} calls to code, whose tokens and cost are unknown"
         cost = "cost unknown" if self.cost is None else f"about {dollars(self.cost)} ({self.pricing})"
         return (
             f"{self.calls:,} calls, about {self.input_tokens:,} input tokens ({self.cached_tokens:,} from "
@@ -36,10 +38,9 @@ class Forecast:
         )
 
 
-def estimate(config: SystemConfig, goldset: Goldset, repeats: int, systems_folder: Path) -> Forecast | None:
-    """None for a system that is not a model, whose tokens cannot be known."""
+def estimate(config: SystemConfig, goldset: Goldset, repeats: int, systems_folder: Path) -> Forecast:
     if not config.spec.is_model:
-        return None
+        return Forecast(len(goldset.cases) * repeats)
     system = System(config, goldset, systems_folder)
     return estimate_calls([(system.ask(case), repeats) for case in goldset.cases], Pricing(config))
 

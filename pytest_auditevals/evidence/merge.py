@@ -10,12 +10,7 @@ from typing import Any
 from pytest_auditevals.errors import InputError, refuse, some
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.gate.lock import lock_hash
-from pytest_auditevals.record.run import (
-    INPUTS,
-    Run,
-    check_unused,
-    new_run_id,
-)
+from pytest_auditevals.record.run import INPUTS, Run, check_unused, new_run_id
 from pytest_auditevals.record.seal import require_sealed
 from pytest_auditevals.schema.events import Answered, Note
 from pytest_auditevals.schema.header import Header, Items, ResultPlan
@@ -120,8 +115,10 @@ def _unlike(what: str, by_shard: dict[int, Any]) -> Iterator[str]:
 
 
 def _different_systems(shards: dict[int, Run]) -> Iterator[str]:
-    """What no setting shows: the code of systems and judges, and an address from the environment."""
-    """Each shard hashed the files that its own cases led into, so only those in common can be compared."""
+    """What no setting shows: the code of systems and judges, and an address from the environment.
+
+    Each shard hashed the files that its own cases led into, so only those in common can be compared.
+    """
     found: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for index, shard in shards.items():
         used = {(a.asked, a.address, a.code) for a in shard.attempts() if isinstance(a, Answered)}

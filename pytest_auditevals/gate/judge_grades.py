@@ -11,12 +11,11 @@ from pytest_auditevals.gate.measurements import Slice, Tally
 from pytest_auditevals.gate.reconcile import RecordedTrial, Result
 from pytest_auditevals.goldset.model import Finding
 from pytest_auditevals.schema.bars import Bar, JudgeBar
-from pytest_auditevals.schema.header import Graded
 from pytest_auditevals.schema.outcomes import Outcome
 from pytest_auditevals.schema.reasons import Reason, Why
 from pytest_auditevals.schema.summary import JudgeGrade
 from pytest_auditevals.scoring.metrics import metric_of
-from pytest_auditevals.stats.agreement import Estimate, corrected_rate, true_rates
+from pytest_auditevals.stats.agreement import Estimate, Graded, corrected_rate, true_rates
 from pytest_auditevals.stats.reviewed import true_yes_rate
 
 CITATIONS = "citation_support"  # stands for the failure type of a citation judge's questions
@@ -46,12 +45,8 @@ class Grade:
     @cached_property
     def rates(self) -> tuple[Estimate, Estimate]:
         """How often it says "no" to a true miss, and "yes" to a true hit. The bounds are one-sided."""
-        pairs = [(not row.truth, not row.judged) for row in self.rows]
-        return true_rates(pairs, *self._design, alpha=1 - self.bar.confidence)
-
-    @cached_property
-    def _design(self) -> tuple[list[float], list[str]]:
-        return [row.weight for row in self.rows], [row.group for row in self.rows]
+        upheld, caught = true_rates(self.rows, alpha=1 - self.bar.confidence)
+        return caught, upheld
 
     def true_share(self, verdict: bool, judged: float) -> float | None:
         """How many of its verdicts of this kind are true hits, where `judged` of them all are a yes."""
@@ -66,14 +61,12 @@ class Grade:
 
     def least_true(self, judged: float, confidence: float) -> float:
         """A lower bound on the share of its yeses that are true. It holds even if it upholds every hit."""
-        pairs = [(not row.truth, not row.judged) for row in self.rows]
-        caught = true_rates(pairs, *self._design, alpha=1 - confidence)[0].interval[0]
+        caught = true_rates(self.rows, alpha=1 - confidence)[1].interval[0]
         return true_yes_rate(judged, 1, caught) / (judged or 1)
 
     def share_upheld(self, verdict: bool, confidence: float) -> Estimate:
         """Format 1 corrected by this, which is only right for the system whose answers were labelled."""
-        pairs = [(row.truth, row.judged) for row in self.rows]
-        return corrected_rate(float(verdict), pairs, *self._design, alpha=1 - confidence)
+        return corrected_rate(float(verdict), self.rows, alpha=1 - confidence)
 
     @cached_property
     def lacking(self) -> Reason | None:

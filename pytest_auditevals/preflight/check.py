@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from typing_extensions import TypedDict
-
 from pytest_auditevals.dispatch.estimate import Forecast, estimate
 from pytest_auditevals.errors import InputError
 from pytest_auditevals.files.settings import read_settings
@@ -20,7 +18,7 @@ from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Goldset
 from pytest_auditevals.goldset.splits import SPLITS, broken_declarations, leaks, split_of
 from pytest_auditevals.preflight.bars import check_bars
-from pytest_auditevals.preflight.check_notes import notes, tag_columns
+from pytest_auditevals.preflight.check_notes import notes, tag_values
 from pytest_auditevals.preflight.decoys import Decoy, score_decoys
 from pytest_auditevals.preflight.documents import document_notes, too_long
 from pytest_auditevals.preflight.first_call import FirstCall, first_call
@@ -65,7 +63,8 @@ class AtBest:
     at_most: Omitted[float] = None
 
 
-class GroupsNeeded(TypedDict):
+@dataclass(frozen=True)
+class GroupsNeeded:
     at_least: float
     groups: int
 
@@ -130,28 +129,23 @@ def check_goldset(
     goldset = whole if only_drafts else rows_of(whole, split)
     asked = drafts if drafts and only_drafts else goldset
     bars_path = bars_path or bars_file(folder)
-    bars, usable = Bars(), not only_drafts
-    if bars_path:
-        bars = (file := read_settings(bars_path)).validate(Bars)
-        try:
-            scope = goldset if split in (None, "test") else whole
-            if usable:
-                check_bars(
-                    file, scope, repeats or bars.repeats, systems.names if systems.path.exists() else None
-                )
-        except InputError as error:
-            problems, usable = problems + error.problems, False
-    of_drafts = [_estimate(drafts, systems, name, repeats or 1) for name in names] if drafts else []
+    file = read_settings(bars_path) if bars_path else None
+    bars = file.validate(Bars) if file else Bars()
+    of_drafts = _estimates(drafts, systems, names, repeats or 1, ", on the drafts") if drafts else []
     repeats, perfect = repeats or (1 if only_drafts else bars.repeats), perfect_run(goldset, 1)
-    uncovered = {
-        gap: None
-        for name in names or [""]
-        if usable
-        for gap in gaps(goldset, bars.of(name), perfect, repeats)
-    }
-    # A decoy stands in for any one of the systems, so it need only meet that one's bars.
-    held_to = [bars.of(name) for name in names] or [[*bars.bars]]
-    decoys = score_decoys(goldset, held_to, repeats) if usable else []
+    uncovered, decoys = list[str](), list[Decoy]()
+    try:
+        if not only_drafts:
+            if file:
+                scope = goldset if split in (None, "test") else whole
+                check_bars(file, scope, repeats, systems.names if systems.path.exists() else None)
+            uncovered = [
+                gap for name in names or [""] for gap in gaps(goldset, bars.of(name), perfect, repeats)
+            ]
+            # A decoy stands in for any one of the systems, so it need only meet that one's bars.
+            decoys = score_decoys(goldset, [bars.of(name) for name in names] or [[*bars.bars]], repeats)
+    except InputError as error:
+        problems += error.problems
     problems += [decoy.problem for decoy in decoys if decoy.meets_the_bars]
     problems += never_validated(whole, bars.judges) if bars.bars and not whole.withheld else ()
     judges = [_estimate_judge(goldset, systems, name, repeats) for name in goldset.judges if names]
@@ -168,18 +162,16 @@ def check_goldset(
         passages=None if whole.corpus is None else len(whole.corpus),
         splits=list(_splits(whole)),
         failure_types=_failure_types(whole),
-        tags=tag_columns(whole),
+        tags=[*tag_values(whole)],
         size=_size(perfect, repeats),
         bars_file=shown(bars_path) if bars_path else None,
-        uncovered=list(uncovered),
+        uncovered=list(dict.fromkeys(uncovered)),
         to_label=to_label(goldset, [*bars.bars], perfect, CONFIDENCE),
         notes=[
             *notes(replace(whole, text_hashes=(drafts or whole).text_hashes), goldset, folder),
             *document_notes(asked, systems, names),
         ],
-        estimates=[_estimate(goldset, systems, name, repeats) for name in names if not only_drafts]
-        + judges
-        + [replace(each, system=f"{each.system}, on the drafts") for each in of_drafts],
+        estimates=([] if only_drafts else _estimates(goldset, systems, names, repeats)) + judges + of_drafts,
         decoys=decoys,
         calls=calls,
         problems=problems + [each for name in names for each in too_long(asked, systems, name)],
@@ -237,7 +229,7 @@ def _size(perfect: Tallies, repeats: int) -> Size:
     return Size(
         CONFIDENCE,
         [best(rate) for rate in rates if rate.tallies],
-        [GroupsNeeded(at_least=level, groups=found[0]) for level, found in needed.items() if found],
+        [GroupsNeeded(level, found[0]) for level, found in needed.items() if found],
         repeats,
         miss_rate_seen=1 - (1 - CONFIDENCE) ** (1 / repeats),
     )
@@ -245,13 +237,11 @@ def _size(perfect: Tallies, repeats: int) -> Size:
 
 def _estimate_judge(goldset: Goldset, systems: Systems, name: str, repeats: int) -> SystemForecast:
     found = estimate_judge(name, systems.get(name), goldset, repeats)
-    words = f"{found.calls:,} calls to code" if found.input_tokens is None else str(found)
-    return SystemForecast(**vars(found), system=name, words=f"as judge of each system, some {words}")
+    return SystemForecast(**vars(found), system=name, words=f"as judge of each system, some {found}")
 
 
-def _estimate(goldset: Goldset, systems: Systems, name: str, repeats: int) -> SystemForecast:
-    if found := estimate(systems.get(name), goldset, repeats, systems.path.parent):
-        return SystemForecast(**vars(found), system=name, words=str(found))
-    calls = len(goldset.cases) * repeats  # Code reports no tokens, so only its calls are known.
-    words = f"{calls:,} calls to code, whose tokens and cost are unknown"
-    return SystemForecast(calls, None, None, None, None, None, system=name, words=words)
+def _estimates(
+    goldset: Goldset, systems: Systems, names: Sequence[str], repeats: int, rows: str = ""
+) -> list[SystemForecast]:
+    found = ((name, estimate(systems.get(name), goldset, repeats, systems.path.parent)) for name in names)
+    return [SystemForecast(**vars(each), system=name + rows, words=str(each)) for name, each in found]

@@ -10,8 +10,9 @@ from pytest_auditevals.goldset.columns import CASES, FINDINGS, OWN_HEADERS
 from pytest_auditevals.goldset.documents import list_documents
 from pytest_auditevals.goldset.labels import NOTHING, SEVERITIES
 from pytest_auditevals.goldset.manifest import fold
-from pytest_auditevals.goldset.model import Case, Finding, Goldset
+from pytest_auditevals.goldset.model import Finding, Goldset
 from pytest_auditevals.goldset.sources import unread_tables
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.scoring.words import says
 
 _ASKING = {"question", "questions", "ask", "asked", "query", "prompt", "check", "instruction", "instructions"}
@@ -29,12 +30,8 @@ def notes(whole: Goldset, chosen: Goldset, folder: Path) -> list[str]:
     ]
 
 
-def tag_columns(goldset: Goldset) -> list[str]:
-    """The columns of the cases and the findings that are none of ours."""
-    return list(_tag_values(goldset))
-
-
-def _tag_values(goldset: Goldset) -> dict[str, list[str]]:
+def tag_values(goldset: Goldset) -> dict[str, list[str]]:
+    """By each column of the cases and the findings that is none of ours."""
     made = {name for name in ("out_of_time", "held_out") if getattr(goldset.manifest, name)}
     values: defaultdict[str, list[str]] = defaultdict(list)
     for case in goldset.cases + goldset.withheld:
@@ -49,7 +46,7 @@ def _tag_notes(goldset: Goldset) -> Iterator[str]:
     meant, severities = set(map(column_name, manifest.tags)), {*SEVERITIES, *map(fold, manifest.severities)}
     asked = any(case.question for case in cases)
     rated = any(case.severity or any(f.severity for f in case.findings) for case in cases)
-    for tag, values in _tag_values(goldset).items():
+    for tag, values in tag_values(goldset).items():
         if tag in meant:
             continue
         if not asked and _looks_like_questions(tag, values):
@@ -77,9 +74,7 @@ def _most(values: list[str], holds: Callable[[str], bool]) -> bool:
 
 def _conflicts(goldset: Goldset) -> Iterator[str]:
     """No load error, since code may tell such cases apart by their ids."""
-    alike: defaultdict[tuple[str, str], list[Case]] = defaultdict(list)
-    for case in goldset.cases:
-        alike[case.text, fold(case.question)].append(case)
+    alike = grouped(goldset.cases, lambda case: (case.text, fold(case.question)))
     conflicting = [
         f"({some(case.id for case in cases)})"
         for cases in alike.values()

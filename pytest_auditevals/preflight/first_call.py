@@ -67,11 +67,8 @@ def first_call(goldset: Goldset, systems: Systems, name: str, repeats: int) -> F
         raise InputError(f"{name} is a file of answers, and has nothing to call. Leave out --call.")
     # Standard output is the command's own, whatever the user's code prints.
     with contextlib.redirect_stdout(sys.stderr):
-        system, provider, pricing = (
-            System(config, goldset, folder),
-            open_provider(config, folder),
-            Pricing(config),
-        )
+        system, pricing = System(config, goldset, folder), Pricing(config)
+        provider = open_provider(config, folder)
         asks = [system.ask(case) for case in goldset.cases]
         ask = max(asks, key=expected_tokens)
         try:

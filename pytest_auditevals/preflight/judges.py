@@ -41,4 +41,4 @@ def estimate_judge(name: str, config: SystemConfig, goldset: Goldset, repeats: i
                 )
     if config.spec.is_model:
         return estimate_calls(asks, Pricing(config), cache=False)
-    return Forecast(len(asks) * repeats, None, None, None, None, None)
+    return Forecast(len(asks) * repeats)

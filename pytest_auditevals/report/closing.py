@@ -15,7 +15,6 @@ from pytest_auditevals.record.seal import seal
 from pytest_auditevals.report.html import render_report
 from pytest_auditevals.report.markdown import summary_markdown
 from pytest_auditevals.reviews.holdout import log_end
-from pytest_auditevals.reviews.store import reviews_of
 from pytest_auditevals.schema.codec import to_data
 from pytest_auditevals.schema.events import Note
 from pytest_auditevals.schema.summary import Summary
@@ -43,7 +42,7 @@ def close_run(
     # Every run keeps both files, so that nobody pays twice to get one.
     figures = to_data(summary)
     data = json.dumps(figures, allow_nan=False) + "\n"
-    page = render_report(opened, reviews_of(run, opened.results))
+    page = render_report(opened)
     copies = {json_copy: data, report_copy: page, markdown: summary_markdown(summary) if markdown else ""}
     # A copy inside the folder belongs under the seal. One outside must not keep the run from being sealed.
     inside = {path: text for path, text in copies.items() if path and path.parent == run.folder}

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.report.words import case_name, span
 from pytest_auditevals.schema.comparison import Compared, Comparison, Ranked, SideSummary, SuspectLabel
 from pytest_auditevals.wording import dollars, percent, points
@@ -12,8 +13,7 @@ Rows = list[list[str]]  # The first is the header.
 
 def rankings(found: Compared) -> dict[str, list[Ranked]]:
     """By goldset."""
-    names = dict.fromkeys(row.goldset for row in found.ranking)
-    return {name: [row for row in found.ranking if row.goldset == name] for name in names}
+    return grouped(found.ranking, lambda row: row.goldset)
 
 
 def entrant(row: Ranked, among: list[Ranked]) -> str:
@@ -91,10 +91,8 @@ def difference_rows(comparison: Comparison) -> Rows:
 
 def caveats(comparison: Comparison) -> list[str]:
     """Each once, with the metrics that it is about."""
-    about: dict[str, list[str]] = {}
-    for row in comparison.metrics:
-        about.setdefault(row.caveat, []).append(row.metric)
-    return [f"{', '.join(metrics)}: {caveat}" for caveat, metrics in about.items() if caveat]
+    about = grouped((row for row in comparison.metrics if row.caveat), lambda row: row.caveat)
+    return [f"{', '.join(row.metric for row in rows)}: {caveat}" for caveat, rows in about.items()]
 
 
 def flips_in_all(comparison: Comparison) -> str:

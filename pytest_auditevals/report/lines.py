@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator
 
-from pytest_auditevals.report import shortcuts, words
+from pytest_auditevals.errors import some
+from pytest_auditevals.report import words
 from pytest_auditevals.report.words import span
-from pytest_auditevals.schema.outcomes import Verdict
-from pytest_auditevals.schema.summary import (
-    GoldsetSummary,
-    Rate,
-    Summary,
-    Usage,
-)
+from pytest_auditevals.schema.outcomes import Outcome, Verdict
+from pytest_auditevals.schema.summary import GoldsetSummary, Rate, Summary, Usage
 from pytest_auditevals.scoring.metrics import metric_of
 from pytest_auditevals.wording import count, percent
 
@@ -42,18 +38,39 @@ def cause_lines(result: GoldsetSummary, *, verbose: bool) -> Iterator[Line]:
 
 def verdict_lines(summary: Summary) -> Iterator[Line]:
     verdict, gate, shut = summary.verdict, summary.gate, summary.shut
-    if summary.replay_of:
-        yield (
-            f"REPLAY of {summary.replay_of}: recorded answers were rescored, and no call was made.",
-            "yellow",
-        )
-    yield from ((line, "yellow") for line in shortcuts.taken(summary))
+    yield from ((line, "yellow") for line in _shortcuts(summary))
     yield f"Verdict: {verdict.upper()}. {words.meaning(summary)}", "red" if shut else COLOURS[verdict]
     own = [f"{result.title}: {reason}" for result in summary.results for reason in result.reasons]
     yield from ((f"  {clip(reason, 400)}", "") for reason in [*map(str, summary.reasons), *own])
     if gate:
         yield ("Gate: FAILED", "red") if shut else ("Gate: passed", "green")
         yield from ((f"  {reason}", "") for reason in gate.reasons)
+
+
+def _shortcuts(summary: Summary) -> Iterator[str]:
+    """Of a run that made fewer calls than it has trials."""
+    if summary.replay_of:
+        yield f"REPLAY of {summary.replay_of}: recorded answers were rescored, and no call was made."
+    if reuse := summary.reuse:
+        yield (
+            f"REUSE of {reuse.run}: {count(reuse.answers, 'answer')} taken from it, and "
+            f"{count(reuse.calls, 'call')} made. The calls and cost shown count both."
+        )
+    if stopped := summary.stopped:
+        yield (
+            f"STOPPED EARLY, after {stopped.calls:,} of {stopped.planned:,} calls. The rest were not asked, "
+            "and count in no figure. A full run would give another verdict up to 1 time in 100."
+        )
+
+
+def outcome_counts(result: GoldsetSummary) -> str:
+    counts = [f"{result.trials[each]:,} {each}" for each in Outcome]
+    return ", ".join(counts + [f"{result.unasked:,} unasked"] * bool(result.unasked))
+
+
+def kept_running(result: GoldsetSummary) -> list[str]:
+    reasons = result.kept_running
+    return [f"Cases could not stop early because of {some(reasons)}."] if reasons else []
 
 
 def rate_rows(result: GoldsetSummary) -> list[list[str]]:

@@ -6,8 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_auditevals.errors import some
 from pytest_auditevals.files.text import printable
 from pytest_auditevals.goldset.filters import describe
-from pytest_auditevals.report import changes, comparing, shortcuts, words
-from pytest_auditevals.report.lines import draft_lines, rate_rows, usage_line, verdict_lines
+from pytest_auditevals.report import changes, comparing, words
+from pytest_auditevals.report.lines import (
+    draft_lines,
+    kept_running,
+    outcome_counts,
+    rate_rows,
+    usage_line,
+    verdict_lines,
+)
 from pytest_auditevals.schema.comparison import Compared, Comparison
 from pytest_auditevals.schema.outcomes import Verdict
 from pytest_auditevals.schema.summary import ResultSummary, Summary
@@ -58,11 +65,11 @@ def _result(result: ResultSummary) -> Iterator[str]:
     if baseline := result.baseline:
         yield f"**{_text(changes.headline(baseline))}**"
         yield _bullets(changes.details(baseline))
-    yield _bullets(shortcuts.kept_running(result))
+    yield _bullets(kept_running(result))
     about = result.provenance
     rates = [[re.sub("^ +", "↳ ", name), *figures] for name, *figures in rate_rows(result)]
     yield _folded("Rates", _table(rates))
-    facts = f"{shortcuts.outcomes(result)}; {usage_line(result.usage)}. Goldset: {about.goldset_status}."
+    facts = f"{outcome_counts(result)}; {usage_line(result.usage)}. Goldset: {about.goldset_status}."
     yield _bullets([*filter(None, [about.description or about.model]), facts, *map(str, about.cautions)])
 
 

@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from pytest_auditevals.errors import some
 from pytest_auditevals.files.text import printable
-from pytest_auditevals.report import changes, shortcuts, words
+from pytest_auditevals.grouping import grouped
+from pytest_auditevals.report import changes, words
 from pytest_auditevals.report.lines import (
     COLOURS,
     Line,
     cause_lines,
     clip,
     draft_lines,
+    kept_running,
+    outcome_counts,
     rate_rows,
     rate_value,
     usage_line,
@@ -31,18 +34,20 @@ _IN_FULL = 2  # With more results than this, those that need a look are shown in
 
 
 def summary_lines(summary: Summary, verbose: bool = False) -> list[Line]:
-    if summary.of_drafts:
-        return [(printable(text).replace("\n", " "), colour) for text, colour in draft_lines(summary)]
-    results, lines = summary.results, list[Line]()
+    shown = draft_lines(summary) if summary.of_drafts else _results(summary, verbose)
+    return [(printable(text).replace("\n", " "), colour) for text, colour in shown]
+
+
+def _results(summary: Summary, verbose: bool) -> Iterator[Line]:
+    results = summary.results
     troubled = [each for each in results if each.verdict.fails or each.has_failures]
     by_size = sorted(results, key=lambda each: -len(each.cases) if each.kind == "goldset" else 0)
     in_full = results if verbose or len(results) <= _IN_FULL else troubled[:_IN_FULL] or by_size[:1]
     if brief := [each for each in results if not any(each is full for full in in_full)]:
-        lines += [*_brief(brief), *_untested(brief), ("(-v shows each in full)", ""), ("", "")]
+        yield from [*_brief(brief), *_untested(brief), ("(-v shows each in full)", ""), ("", "")]
     for result in in_full:
-        lines += [*_full(result, verbose), ("", "")]
-    lines += verdict_lines(summary)
-    return [(printable(text).replace("\n", " "), colour) for text, colour in lines]
+        yield from [*_full(result, verbose), ("", "")]
+    yield from verdict_lines(summary)
 
 
 def _brief(results: list[ResultSummary]) -> Iterator[Line]:
@@ -80,12 +85,12 @@ def _full(result: ResultSummary, verbose: bool) -> Iterator[Line]:
     yield f"{result.title}{f' ({described})' if described else ''}: {result.verdict.upper()}", "bold"
     size = f"{count(result.planned_cases, 'case')} x {count(result.repeats, 'repeat')}"
     uses = f"; test split used {count(about.test_uses, 'time')}" if about.test_uses else ""
-    yield f"  {size}: {shortcuts.outcomes(result)}. Goldset: {about.goldset_status}{uses}", ""
+    yield f"  {size}: {outcome_counts(result)}. Goldset: {about.goldset_status}{uses}", ""
     yield from _bars(result.bars, verbose)
     if baseline := result.baseline:
         yield f"  {changes.headline(baseline)}", COLOURS[baseline.verdict]
         yield from ((f"          {clip(line, 150, tail=60)}", "") for line in changes.details(baseline))
-    yield from ((f"  {line}", "") for line in shortcuts.kept_running(result))
+    yield from ((f"  {line}", "") for line in kept_running(result))
     rates = rate_rows(result)
     yield from ((f"  {line}", "") for line in (*(columns(rates) if rates[1:] else ()), *_misses(result)))
     yield from cause_lines(result, verbose=verbose)
@@ -93,14 +98,16 @@ def _full(result: ResultSummary, verbose: bool) -> Iterator[Line]:
     yield from ((f"  {caution}", "yellow") for caution in about.cautions)
 
 
+def _as_written(bar: BarResult) -> tuple[str, ...]:
+    """What the slices of one bar with `per` have in common."""
+    where = {key: value for key, value in bar.where.items() if key != bar.per}
+    return bar.name, bar.metric, words.required(bar), str(where)
+
+
 def _bars(bars: Sequence[BarResult], verbose: bool) -> Iterator[Line]:
     """A bar with many slices shows those that are broken, or else its worst."""
-    by_name: dict[tuple[str, ...], list[BarResult]] = {}
-    for bar in bars:
-        where = {key: value for key, value in bar.where.items() if key != bar.per}
-        by_name.setdefault((bar.name, bar.metric, words.required(bar), str(where)), []).append(bar)
     rows: list[tuple[list[str], BarResult]] = []
-    for slices in by_name.values():
+    for slices in grouped(bars, _as_written).values():
         broken = [bar for bar in slices if bar.verdict is Verdict.FAIL]
         worst = min(slices, key=lambda bar: (bar.value or 0) * (1 if bar.at_most is None else -1))
         unsettled = [bar for bar in slices if bar.verdict is Verdict.PARTIAL]
@@ -144,11 +151,8 @@ def _misses(result: GoldsetSummary) -> Iterator[str]:
         yield f"Missed findings: {misses.total}{causes}" + (f"; {', '.join(weights)}" if weights else "")
     flaky = sorted((each for each in result.cases if each.flaky), key=lambda each: each.passed)
     if flaky:
-        listed = some(
-            (f"{words.case_name(each.case_id)} ({each.passed}/{each.total} passed)" for each in flaky),
-            3,
-        )
-        yield f"Flakiest cases: {listed}"
+        named = (f"{words.case_name(each.case_id)} ({each.passed}/{each.total} passed)" for each in flaky)
+        yield f"Flakiest cases: {some(named, 3)}"
     missed = sorted(
         (each for each in result.findings if each.found < each.total), key=lambda each: each.found
     )

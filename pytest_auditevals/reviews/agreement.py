@@ -21,7 +21,7 @@ from pytest_auditevals.reviews.store import Reviewed, reviewed_goldsets
 from pytest_auditevals.schema.bars import Bars
 from pytest_auditevals.schema.codec import Omitted
 from pytest_auditevals.schema.summary import JudgeGrade
-from pytest_auditevals.stats.agreement import Estimate, label_agreement, true_rates
+from pytest_auditevals.stats.agreement import Estimate, Graded, label_agreement, true_rates
 
 # Of two labels, the one taken as positive when none is named.
 _POSITIVE = ("miss", "missed", "fail", "true", "yes", "1")
@@ -36,6 +36,12 @@ class _Pair:
     group: str
     failure_type: str
     place: str = ""
+
+    def graded(self, positive: str) -> Graded:
+        """A judge that gave no reply has not agreed."""
+        truth = self.human == positive
+        judged = not truth if self.judge == "(blank)" else self.judge == positive
+        return Graded(truth, judged, self.weight, self.group)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +106,6 @@ def table_agreement(
     pairs = [
         _Pair(
             _label(row[human]),
-            # A judge that gave no reply has not agreed.
             _label(row[judge]) or "(blank)",
             _weight(row, chance, problems),
             fold(row[group]) or row.place,
@@ -178,8 +183,9 @@ def _figures(pairs: Sequence[_Pair], positive: str | None, weighted: bool) -> Co
     labels = [(pair.human, pair.judge) for pair in pairs]
     weights = [pair.weight for pair in pairs] if weighted else None
     found = label_agreement(labels, weights)
-    sides = [(h == positive, j == positive if j != "(blank)" else h != positive) for h, j in labels]
-    rates = (None, None) if positive is None else true_rates(sides, weights, [pair.group for pair in pairs])
+    rates: tuple[Estimate | None, Estimate | None] = None, None
+    if positive is not None:
+        rates = true_rates([pair.graded(positive) for pair in pairs], weighted=weighted)
     return Concord(
         rows=len(pairs),
         agreement=found.agreement,

@@ -40,12 +40,15 @@ def _from_a_cell(value: Any) -> Any:
 
 
 Text = Annotated[str, AfterValidator(_as_a_cell_holds_it)]
+Chance = Annotated[float, Field(gt=0, le=1)]  # of being drawn for review
 Name = Annotated[Text, Field(min_length=1)]
 
 
-class DraftFinding(BaseModel):
+class _Exported(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
+
+class DraftFinding(_Exported):
     issue: Text = ""  # the id of the drafted issue that was confirmed. Blank if the expert added it.
     description: Text = ""
     quote: Text = ""
@@ -54,10 +57,8 @@ class DraftFinding(BaseModel):
     drafted_by: tuple[Text, ...] = ()
 
 
-class DraftLabels(BaseModel):
+class DraftLabels(_Exported):
     """What an expert made of a draft. They count only with the `label` yes."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     status: Text = ""
     findings: tuple[DraftFinding, ...] = ()
@@ -65,10 +66,8 @@ class DraftLabels(BaseModel):
     quote: Text = ""  # the words that satisfy the rule
 
 
-class Review(BaseModel):
+class Review(_Exported):
     """What one reviewer said of one screen."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     reviewer: Name
     time: Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]  # of the last change
@@ -85,7 +84,7 @@ class Review(BaseModel):
     failure_type: Text = ""  # the finding's; for an issue that the expert accepts, their choice, if any
     answer_hash: Name
     attempts: tuple[int, ...] = ()  # the repeats that the verdict is about
-    chance: Annotated[float, Field(gt=0, le=1)] = 1.0
+    chance: Chance = 1.0
     sampled: bool = True  # False: the reviewer chose a screen from outside the queue.
     blind: bool = False
     # What the expert said. `model_right` on an issue proposes it as a finding, unless it is `same_as` one.

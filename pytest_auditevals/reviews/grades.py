@@ -18,12 +18,12 @@ from pytest_auditevals.gate.reconcile import Result
 from pytest_auditevals.goldset.columns import JUDGE_LABELS
 from pytest_auditevals.goldset.model import Case
 from pytest_auditevals.grouping import grouped
-from pytest_auditevals.reviews.format import Review
+from pytest_auditevals.reviews.format import Chance, Review
 from pytest_auditevals.reviews.journal import Entry, append_journal, read_journal
 from pytest_auditevals.reviews.sampling import to_label
 from pytest_auditevals.schema.config import SystemConfig
-from pytest_auditevals.schema.header import Graded
 from pytest_auditevals.scoring.judging import Question
+from pytest_auditevals.stats.agreement import Graded
 from pytest_auditevals.systems.named_files import named_files
 from pytest_auditevals.systems.prompt import judge_instructions
 
@@ -40,7 +40,7 @@ class Label(Entry):
     failure_type: str
     question: str  # its key
     group: str  # a hash of the case, and the finding or passage
-    chance: float
+    chance: Chance
     run: str
     # How often the judge said (no, yes): to this question, and to all of its type that the expert was given.
     verdicts: tuple[int, int]

@@ -1,7 +1,7 @@
 """run.json: what a run set out to do, and with what."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
@@ -10,6 +10,7 @@ from pytest_auditevals.schema.config import SystemConfig
 from pytest_auditevals.schema.outcomes import TrialId
 from pytest_auditevals.schema.reasons import Reason
 from pytest_auditevals.schema.regression import Baseline
+from pytest_auditevals.stats.agreement import Graded
 from pytest_auditevals.wording import result_title
 
 FORMAT = 2
@@ -50,15 +51,6 @@ class SignOff(_Recorded):
     by: str
     at: str
     note: str
-
-
-class Graded(NamedTuple):
-    """One question that both people and a judge answered. True is "yes", which makes a hit."""
-
-    truth: bool
-    judged: bool
-    weight: float
-    group: str
 
 
 class JudgeStanding(_Recorded):

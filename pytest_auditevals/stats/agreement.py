@@ -6,9 +6,10 @@ Only the intervals need scipy, so they import it when called.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import fsum, inf
+from typing import NamedTuple
 
 from pytest_auditevals.errors import InputError
 
@@ -42,12 +43,13 @@ class Estimate:
     groups: int
 
 
-@dataclass(frozen=True)
-class _Row:
+class Graded(NamedTuple):
+    """One question that both people and a judge answered. True is "yes", which makes a hit."""
+
     truth: bool
     judged: bool
     weight: float
-    group: Hashable
+    group: str
 
 
 def label_agreement(
@@ -91,20 +93,15 @@ def label_agreement(
 
 
 def true_rates(
-    pairs: Sequence[tuple[bool, bool]],
-    weights: Sequence[float] | None = None,
-    groups: Sequence[Hashable] | None = None,
-    *,
-    alpha: float = 0.025,
+    rows: Sequence[Graded], *, weighted: bool = True, alpha: float = 0.025
 ) -> tuple[Estimate, Estimate]:
     """The true-positive and the true-negative rate, with `alpha` in each tail. True is the positive class.
 
-    Without weights or groups the intervals are Clopper-Pearson's.
+    With equal weights, and a group for each row, the intervals are Clopper-Pearson's.
     """
-    rows = _rows(pairs, weights, groups)
     # A thin sample of one verdict may hold none of the judge's mistakes, so the imagined group is as heavy
     # as a row with that verdict. If a weighted sample has no such row, nothing bounds those mistakes.
-    unsampled = 1.0 if weights is None else inf
+    unsampled = inf if weighted else 1.0
     heaviest = {
         verdict: max((row.weight for row in rows if row.judged == verdict), default=unsampled)
         for verdict in (True, False)
@@ -117,21 +114,13 @@ def true_rates(
     return rate(True), rate(False)
 
 
-def corrected_rate(
-    judged_rate: float,
-    pairs: Sequence[tuple[bool, bool]],
-    weights: Sequence[float] | None = None,
-    groups: Sequence[Hashable] | None = None,
-    *,
-    alpha: float = 0.025,
-) -> Estimate:
+def corrected_rate(judged_rate: float, rows: Sequence[Graded], *, alpha: float = 0.025) -> Estimate:
     """The rate of True that people would have found, had they reviewed all that the judge did.
 
     Each of the judge's two verdicts is scaled by how often its reviews say True, so oversampling either
     verdict cannot bias it. An unreviewed False stays False; with no review of a True there is no value.
     The interval covers the review's sampling error, and not the judged rate's own.
     """
-    rows = _rows(pairs, weights, groups)
     upheld, overturned = (
         _estimate([(row.truth, row) for row in rows if row.judged == verdict], alpha)
         for verdict in (True, False)
@@ -171,15 +160,15 @@ def more_groups_needed(miss_rates: Sequence[float], at_most: float, alpha: float
 
 
 def _estimate(
-    outcomes: Sequence[tuple[bool, _Row]], alpha: float, unseen_miss: float = 0.0, unseen_hit: float = 0.0
+    outcomes: Sequence[tuple[bool, Graded]], alpha: float, unseen_miss: float = 0.0, unseen_hit: float = 0.0
 ) -> Estimate:
     """The weighted share of hits. `unseen_*` is the weight that a row absent from the sample could have."""
     from pytest_auditevals.stats.intervals import weighted_lower
 
     if not outcomes:
         return Estimate(None, (0.0, 1.0), 0, 0)
-    hits: dict[Hashable, float] = defaultdict(float)
-    totals: dict[Hashable, float] = defaultdict(float)
+    hits: dict[str, float] = defaultdict(float)
+    totals: dict[str, float] = defaultdict(float)
     for hit, row in outcomes:
         hits[row.group] += hit * row.weight
         totals[row.group] += row.weight
@@ -195,16 +184,6 @@ def _estimate(
 
     interval = lower(True, unseen_miss), 1 - lower(False, unseen_hit)
     return Estimate(value, interval, len(outcomes), len(totals))
-
-
-def _rows(
-    pairs: Sequence[tuple[bool, bool]], weights: Sequence[float] | None, groups: Sequence[Hashable] | None
-) -> list[_Row]:
-    keys = range(len(pairs)) if groups is None else groups
-    return [
-        _Row(truth, judged, weight, key)
-        for (truth, judged), weight, key in zip(pairs, _checked(weights, len(pairs)), keys, strict=True)
-    ]
 
 
 def _checked(weights: Sequence[float] | None, rows: int) -> Sequence[float]:

@@ -9,10 +9,21 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from pytest_auditevals.errors import InputError
-from pytest_auditevals.stats.agreement import corrected_rate, label_agreement, more_groups_needed, true_rates
+from pytest_auditevals.stats.agreement import (
+    Graded,
+    corrected_rate,
+    label_agreement,
+    more_groups_needed,
+    true_rates,
+)
 from pytest_auditevals.stats.intervals import exact_interval, group_interval
 
 LABEL = st.sampled_from("abcd")
+
+
+def graded(pairs, weights=None, groups=None):
+    design = zip(pairs, weights or [1] * len(pairs), groups or range(len(pairs)), strict=True)
+    return [Graded(*pair, weight, str(group)) for pair, weight, group in design]
 
 
 def same(ours, theirs):
@@ -61,7 +72,7 @@ def test_importing_it_loads_no_heavy_library():
 @pytest.mark.parametrize("weights", [None, [7.0] * 50])
 def test_equal_independent_rows_get_clopper_pearson(weights):
     pairs = [(True, True)] * 18 + [(True, False)] * 2 + [(False, False)] * 27 + [(False, True)] * 3
-    positive, negative = true_rates(pairs, weights)
+    positive, negative = true_rates(graded(pairs, weights), weighted=bool(weights))
     assert (positive.value, positive.rows, negative.value, negative.rows) == (0.9, 20, 0.9, 30)
     assert positive.interval == pytest.approx(exact_interval(18, 20))
     assert negative.interval == pytest.approx(exact_interval(27, 30))
@@ -69,13 +80,13 @@ def test_equal_independent_rows_get_clopper_pearson(weights):
 
 def test_repeating_a_groups_rows_adds_no_certainty():
     pairs = [(True, True)] * 8 + [(True, False)] * 2
-    positive, _ = true_rates(pairs * 10, groups=list(range(10)) * 10)
+    positive, _ = true_rates(graded(pairs * 10, groups=list(range(10)) * 10), weighted=False)
     assert (positive.rows, positive.groups) == (100, 10)
     assert positive.interval == pytest.approx(exact_interval(8, 10))
 
 
 def test_a_sample_of_one_verdict_cannot_vouch_for_the_judge():
-    positive, _ = true_rates([(True, True)] * 100, [1.0] * 100)
+    positive, _ = true_rates(graded([(True, True)] * 100))
     assert positive.interval == (0, 1)
 
 
@@ -100,7 +111,7 @@ def reviewed(rng, hit_chance, size=1):
 @pytest.mark.parametrize(("hit_chance", "size"), [(0.02, 1), (0.2, 1), (0.05, 10), (0.5, 10)])
 def test_the_rate_of_catching_misses_is_covered_when_misses_are_oversampled(hit_chance, size):
     rng = random.Random(1)
-    intervals = [true_rates(*reviewed(rng, hit_chance, size)[1:])[1].interval for _ in range(200)]
+    intervals = [true_rates(graded(*reviewed(rng, hit_chance, size)[1:]))[1].interval for _ in range(200)]
     # 2.5% of 200 is 5 in each tail, and chance alone gives up to 11.
     assert sum(low > 0.6 for low, _ in intervals) <= 11
     assert sum(high < 0.6 for _, high in intervals) <= 11
@@ -112,8 +123,8 @@ def test_the_corrected_rate_recovers_the_truth_where_the_textbook_correction_doe
     ours, textbook = [], []
     for _ in range(200):
         judged, pairs, weights, groups = reviewed(rng, 0.1)
-        ours.append(corrected_rate(judged, pairs, weights, groups))
-        positive, negative = (rate.value for rate in true_rates(pairs))
+        ours.append(corrected_rate(judged, graded(pairs, weights, groups)))
+        positive, negative = (rate.value for rate in true_rates(graded(pairs), weighted=False))
         textbook.append((judged + negative - 1) / (positive + negative - 1))
     assert sum(rate.value for rate in ours) / 200 == pytest.approx(0.7, abs=0.01)
     assert sum(rate.interval[0] <= 0.7 <= rate.interval[1] for rate in ours) >= 190
@@ -122,12 +133,12 @@ def test_the_corrected_rate_recovers_the_truth_where_the_textbook_correction_doe
 
 def test_the_corrected_rate_weighs_rows_within_a_verdict():
     pairs = [(True, True), (False, True), (False, False)]
-    assert corrected_rate(0.8, pairs, [9, 1, 1]).value == pytest.approx(0.72)
+    assert corrected_rate(0.8, graded(pairs, [9, 1, 1])).value == pytest.approx(0.72)
 
 
 def test_an_unreviewed_verdict_earns_nothing():
-    assert corrected_rate(0.8, [(True, True)] * 5).value == 0.8
-    assert corrected_rate(0.8, [(True, False)] * 5).value is None
+    assert corrected_rate(0.8, graded([(True, True)] * 5)).value == 0.8
+    assert corrected_rate(0.8, graded([(True, False)] * 5)).value is None
 
 
 @pytest.mark.parametrize(

@@ -156,7 +156,7 @@ def _print_size(found: "GoldsetCheck") -> None:
             for each in size.perfect_run
         ],
     )
-    needs = ", ".join(f"{need['groups']} for {need['at_least']:.0%}" for need in size.groups_needed)
+    needs = ", ".join(f"{need.groups} for {need.at_least:.0%}" for need in size.groups_needed)
     say(f"More repeats do not raise these. More groups do: with no miss, it takes {needs}.")
     say(
         f"With {count(size.repeats, 'repeat')}, a case that fails {size.miss_rate_seen:.0%} of the "

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, say
+from pytest_auditevals.errors import InputError
 
 
 def report(
@@ -16,13 +17,11 @@ def report(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a run's HTML report, with the reviews imported so far. The run need not have finished."""
-    from pytest_auditevals.errors import InputError
     from pytest_auditevals.files.text import shown
     from pytest_auditevals.files.writing import write_file
     from pytest_auditevals.gate.opening import open_as_it_stands
     from pytest_auditevals.record.seal import check_output
     from pytest_auditevals.report.html import render_report
-    from pytest_auditevals.reviews.store import reviews_of
 
     if blind and queue:
         raise InputError(
@@ -30,9 +29,7 @@ def report(
         )
     check_output(output)
     opened = open_as_it_stands(run)
-    write_file(
-        output, render_report(opened, reviews_of(opened.run, opened.results), blind=blind, queue=queue)
-    )
+    write_file(output, render_report(opened, blind=blind, queue=queue))
     id, verdict = opened.summary.run, opened.summary.verdict
     if as_json:
         print_json({"run": id, "file": str(output), "blind": blind, "verdict": verdict})

@@ -6,23 +6,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pytest_auditevals.cli.output import JsonFlag, RunArgument, print_json, say
+from pytest_auditevals.cli.output import JsonFlag, OnlyGoldset, OnlySystem, RunArgument, print_json, say
 from pytest_auditevals.errors import some
 
 if TYPE_CHECKING:
     from pytest_auditevals.evidence.case import DistinctAnswer, ShownCase
 
-app = typer.Typer()
 
 _LINES, _WIDTH = 60, 2000  # of one text, without --full
 
 
-@app.command()
 def show(
     run: RunArgument,
     case: Annotated[str, typer.Argument(metavar="CASE", help="The case's id.")],
-    system: Annotated[str | None, typer.Option(help="Only this system.")] = None,
-    goldset: Annotated[str | None, typer.Option(help="Only this goldset.")] = None,
+    system: OnlySystem = None,
+    goldset: OnlyGoldset = None,
     full: Annotated[bool, typer.Option("--full", help="Do not shorten long texts.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -44,7 +42,7 @@ def show(
     if edits:
         say(f"EDITED since it ended, so what follows may be untrue: {some(edits)}")
     for result in results:
-        say("\n".join(page.result(result)))
+        say(*page.result(result))
     if page.shortened:
         say("\n--full shows the long texts whole.")
 

@@ -11,41 +11,38 @@ from pytest_auditevals.report.html.payload import review_payload
 from pytest_auditevals.report.html.scatter import scatter
 from pytest_auditevals.reviews.reviewed_recall import recall_as_reviewed
 from pytest_auditevals.reviews.screens import Screen, draft_screens, screens
-from pytest_auditevals.reviews.store import EarlierReviews
+from pytest_auditevals.reviews.store import EarlierReviews, reviews_of
 from pytest_auditevals.schema.comparison import Compared
 
 
-def render_report(
-    opened: OpenedRun, earlier: EarlierReviews, *, blind: bool = False, queue: bool = False
-) -> str:
-    """A blind page is never given the summary, so that no template can let a score through."""
+def render_report(opened: OpenedRun, *, blind: bool = False, queue: bool = False) -> str:
+    """With the reviews imported so far."""
     run, summary, results = opened
+    id, about = run.header.id, {"run": run.header.id, "started": summary.started}
     if run.header.options.draft:  # It has no labels to hide, and no queue but the whole.
-        payload = review_payload(run.header.id, results, draft_screens(results), earlier, blind=False)
-        return render_page(
-            "drafts.html", payload, run=run.header.id, started=summary.started, summary=summary
-        )
+        payload = review_payload(id, results, draft_screens(results), reviews_of(run, results), blind=False)
+        return render_page("drafts.html", payload, **about, summary=summary)
+    earlier = EarlierReviews([], []) if blind else reviews_of(run, results)
     # The payload holds no garbage, and the collector's passes over a large run would double the time.
     collecting = gc.isenabled()
     gc.disable()
     try:
         shown = _shown(screens(results, blind=blind), queue)
-        payload = review_payload(
-            run.header.id, results, shown, EarlierReviews([], []) if blind else earlier, blind
-        )
+        payload = review_payload(id, results, shown, earlier, blind)
     finally:
         if collecting:
             gc.enable()
+    if blind:  # It is never given the summary, so that no template can let a score through.
+        return render_page("blind.html", payload, **about)
     return render_page(
-        "blind.html" if blind else "report.html",
+        "report.html",
         payload,
-        run=run.header.id,
-        started=run.header.sittings[0].started,
-        summary=None if blind else summary,
+        **about,
+        summary=summary,
         # These are by the result's number. Those of goldsets come first.
-        as_reviewed=None if blind else [recall_as_reviewed(result, earlier.reviews) for result in results],
-        behind=None if blind else [Behind(result, shown, payload["selections"]) for result in results],
-        prompts=None if blind else [instructions_of(run, result) for result in results],
+        as_reviewed=[recall_as_reviewed(result, earlier.reviews) for result in results],
+        behind=[Behind(result, shown, payload["selections"]) for result in results],
+        prompts=[instructions_of(run, result) for result in results],
         queue_only=queue,
     )
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pytest_auditevals.files.hashing import hash_data
 from pytest_auditevals.gate.measurements import Tallies, Tally
 from pytest_auditevals.gate.reconcile import RecordedTrial, Result
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.report import changes, words
 from pytest_auditevals.report.html import figures
 from pytest_auditevals.report.html.shapes import PageSelection
@@ -91,21 +92,16 @@ class Behind:
     def _misses_by(self, kind: Callable[[Marks, str], str]) -> dict[str, list[tuple[str, list[int]]]]:
         missed = defaultdict(list)
         for trial in self._result.trials:
-            for id in (
-                finding.id for finding in trial.case.findings if finding.id not in trial.marks.surfaced
-            ):
-                missed[kind(trial.marks, id)].append(
-                    (trial.case.id, self._items(trial.case.id, "recall", id))
-                )
+            case = trial.case
+            for id in (finding.id for finding in case.findings if finding.id not in trial.marks.surfaced):
+                missed[kind(trial.marks, id)].append((case.id, self._items(case.id, "recall", id)))
         return missed
 
     @cached_property
     def not_tolerated(self) -> list[Line]:
         """Each case in which a trial failed that no bar allows for."""
-        failed = defaultdict(list)
-        for trial in self._result.trials:
-            if trial.outcome in FAILED and not trial.tolerated:
-                failed[trial.case.id].append(trial)
+        trials = (trial for trial in self._result.trials if trial.outcome in FAILED and not trial.tolerated)
+        failed = grouped(trials, lambda trial: trial.case.id)
         link = self._trials("Failures that no bar allows for", [own[0] for own in failed.values()])
         return [
             Line(
@@ -139,12 +135,10 @@ class Behind:
         return Tallies.of(self._result)
 
     def _against(self, rate: Rate) -> list[Tally]:
+        of_findings = metric_of(rate.metric).of_findings
+
         def harm(tally: Tally) -> tuple[float, float]:
-            own = (
-                f
-                for f in tally.case.findings
-                if f.id == tally.subject or not metric_of(rate.metric).of_findings
-            )
+            own = [tally.case.finding(tally.subject)] if of_findings else tally.case.findings
             cost = max((self._result.goldset.cost(finding.failure_type) for finding in own), default=0)
             return cost * (share := 1 - tally.favourable / tally.total), share
 

@@ -1,10 +1,10 @@
 """The overview's words and choices that take more than a template should work out."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 from pytest_auditevals.goldset.filters import describe
 from pytest_auditevals.goldset.manifest import fold
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.report import words
 from pytest_auditevals.report.html import scored
 from pytest_auditevals.schema.marks import Marks
@@ -111,15 +111,11 @@ def bars(result: ResultSummary) -> list[WholeBar]:
 
     def margin(bar: BarResult) -> tuple[bool, bool, float]:
         higher = metric_of(bar.metric).higher_is_better if bar.at_most is None else False
-        return (
-            bar.verdict is Verdict.PASS,
-            not is_broken(result, bar),
-            (bar.value or 0) * (1 if higher else -1),
-        )
+        goodness = (bar.value or 0) * (1 if higher else -1)
+        return bar.verdict is Verdict.PASS, not is_broken(result, bar), goodness
 
-    entries = defaultdict(list)
-    for bar in sorted(result.bars, key=lambda bar: bar.verdict is Verdict.PASS or bar.max_misses is None):
-        entries[bar.name, bar.metric, words.required(bar)].append(bar)
+    ranked = sorted(result.bars, key=lambda bar: bar.verdict is Verdict.PASS or bar.max_misses is None)
+    entries = grouped(ranked, lambda bar: (bar.name, bar.metric, words.required(bar)))
     whole = [
         WholeBar(sorted(own, key=margin), sum(is_broken(result, bar) for bar in own))
         for own in entries.values()
