@@ -161,7 +161,7 @@ def test_a_test_can_import_an_application_in_the_projects_folder(pytester, audit
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     done = pytester.runpytest_inprocess("-p", "pytest_auditevals.plugin", "new/cases", "-k", "claim-1")
     done.assert_outcomes(passed=3)
-    assert "report.html" in Path("new/.gitignore").read_text().split()
+    assert "/*.html" in Path("new/.gitignore").read_text().split()
 
 
 def test_a_missing_extra_is_named_before_the_labelling_starts(pytester, auditevals, monkeypatch):
