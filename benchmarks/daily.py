@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -32,9 +33,7 @@ def make_runs(root, trials, runs):
         finally:
             server.terminate()
     for number in range(runs - 1):
-        (copy := root / f".auditevals/runs/{number}").mkdir(parents=True)
-        for file in (root / "a").glob("*.json*"):
-            (copy / file.name).hardlink_to(file)
+        shutil.copytree(root / "a", root / f".auditevals/runs/{number}", copy_function=os.link)
 
 
 def main():
