@@ -16,7 +16,7 @@ from pytest_auditevals.scoring.words import likeness
 
 # Raise this with any change that could mark an answer differently. `verify` marks a run's answers again
 # only under the rules that it had.
-RULES_VERSION = 2
+RULES_VERSION = 3
 _OUT_OF_BOUNDS = (Why.TOO_LONG, Why.NO_POSITION, Why.TOO_LATE)
 
 

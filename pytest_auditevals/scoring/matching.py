@@ -61,7 +61,10 @@ class Issues:
             yield "citations", finding.citations
 
     def tells_apart(self, finding: Finding, index: int) -> bool:
-        """A judge of one pair reads only the description, so findings that share one need their own rules."""
+        """A judge of one pair sees no quote and one description, so the rules must tell the rest apart."""
+        issue = self.answer.issues[index]
+        if finding.quote and issue.quote.strip() and misquoted(issue, finding.quote, self._case.text):
+            return False
         alike = sum(each.description == finding.description for each in self._case.findings) > 1
         return not (alike and any(self.unmet(replace(finding, judge=""), index)))
 

@@ -138,6 +138,12 @@ LOTS = ("Lot one was released on Monday", "Lot two was shipped on Friday")
 YES_MAN = "def judge(request):\n    return {'verdict': True, 'rationale': ''}\n"
 
 
+def judge_by_code(project):
+    project.write("cases/judging.py", YES_MAN)
+    project.write("cases/systems.yaml", 'scripted: {provider: python, callable: "scripted:review"}\n')
+    project.append("cases/systems.yaml", 'grader: {provider: python, callable: "judging:judge"}\n')
+
+
 def unsigned(project, places, said):
     """Findings at `places` and issues at `said`, all in the same words."""
     project.write("gold/manifest.yaml", "provenance: fixture\njudge: grader\n")
@@ -155,16 +161,17 @@ def test_a_yes_for_one_finding_is_none_for_another_in_the_same_words(project, ju
     unsigned(project, LOTS, LOTS[:1])
     judge.respond = lambda call: {"findings": names(1, id="lot1")["findings"] + names(id="lot2")["findings"]}
     if kind == "python":
-        project.write("cases/judging.py", YES_MAN)
-        project.write("cases/systems.yaml", 'scripted: {provider: python, callable: "scripted:review"}\n')
-        project.append("cases/systems.yaml", 'grader: {provider: python, callable: "judging:judge"}\n')
+        judge_by_code(project)
     ran = project.run()
     assert (ran.status, sorted(each["found"] for each in ran.result["findings"])) == (1, [0, 1])
     assert auditevals("verify", "latest", "--json").json["problems"] == []
 
 
-def test_a_yes_for_one_issue_is_none_for_another_in_the_same_words(project, judge):
+@pytest.mark.parametrize("kind", ["model", "python"])
+def test_a_yes_for_one_issue_is_none_for_another_in_the_same_words(project, judge, kind):
     unsigned(project, LOTS[1:], LOTS)
+    if kind == "python":
+        judge_by_code(project)
     project.append("gold/manifest.yaml", "depth: 1\n")
     judge.respond = lambda call: names(2, id="lot1")
     ran = project.run()
