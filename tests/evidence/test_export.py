@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import anthropic
+import httpx2
 import jsonschema
 import openai
 import pytest
@@ -44,7 +45,8 @@ def test_the_code_in_the_docs_sends_the_very_request_that_was_evaluated(
     exec(re.search(r"```python\n(.*?)```", (DOCS / "reference/export.md").read_text(), re.DOTALL)[1], code)
     sdk = anthropic.Anthropic if provider == "anthropic" else openai.OpenAI
     passages = [(id, "", text) for id, text in (row.split(",") for row in CORPUS.splitlines()[1:])]
-    with sdk(base_url=exported["system"]["base_url"], api_key=KEY) as client:
+    http = httpx2.Client()  # Anthropic's own sets a socket option that Wine lacks.
+    with sdk(base_url=exported["system"]["base_url"], api_key=KEY, http_client=http) as client:
         code[f"ask_{provider.replace('-', '_')}"](client, passages, DOCUMENT, "Who?")
     evaluated, in_production = one_case.calls
     assert in_production.body == {key: value for key, value in evaluated.body.items() if key != "stream"}

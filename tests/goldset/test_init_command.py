@@ -69,8 +69,9 @@ def test_the_workflow_compares_with_the_main_branch_if_it_can(run, auditevals, g
     fetch, compare = (step["run"] for step in steps if step.get("name", "").startswith(("Fetch", "Compare")))
     script = f"gh() {{ {gh}; }}\n{fetch}\nif [ -f main-branch/merged/run.json ]; then {compare}\nfi"
     env = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}", "GITHUB_STEP_SUMMARY": "job"}
-    subprocess.run(["bash", "-ec", script], env=env, check=True, capture_output=True)
-    assert said in Path("job").read_text("utf-8")
+    done = subprocess.run(["bash", "-ec", script], env=env, capture_output=True, text=True)
+    # The step itself passes over a `compare` that failed.
+    assert not done.returncode and said in Path("job").read_text("utf-8"), done.stderr
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="the workflow's steps are bash")
@@ -194,3 +195,26 @@ def test_the_commented_columns_read_a_colleagues_sheet(pytester, auditevals):
     manifest.write_text(rest + (key + columns).replace("# ", ""))
     found = auditevals("check", "goldsets/main", "--json").json
     assert (found["cases"], found["tags"], found["problems"]) == (1, [], [])
+
+
+def test_a_project_with_questions_can_stop_early_and_no_flood_passes_it(run, auditevals):
+    Path("sops").mkdir()
+    for n in range(12):
+        Path(f"sops/{n}.md").write_text(f"Lot {n}: {'nobody' if n % 2 else 'QA'} approves.")
+    Path("questions.csv").write_text("question\nWho approves?\n")
+    auditevals("init", ".", "--documents", "sops", "--questions", "questions.csv")
+    labels = ("verified,,", "issues found,No approval,approval")
+    rows = "".join(f"{n},{n},Who approves?,{labels[n % 2]}\n" for n in range(12))
+    Path("goldsets/main/eval_verification.csv").write_text(
+        f"case_id,document,question,expected_status,planted_issue,keywords\n{rows}"
+    )
+    Path("cases/baseline.py").write_text(
+        "def review(request):\n"
+        "    issues = ['No approval.'] * ('nobody' in request.text)\n"
+        "    status = 'issues found' if issues else 'verified'\n"
+        "    return {'status': status, 'issues': issues, 'citations': [], 'rationale': ''}\n"
+    )
+    assert auditevals("check", "goldsets/main").status == 0  # No decoy meets its bars.
+    assert run("--audit-gate", "--audit-stop-early", "--audit-json=out.json").ret == 0
+    stopped = json.loads(Path("out.json").read_text())["stopped"]
+    assert stopped["calls"] < stopped["planned"]
