@@ -8,6 +8,7 @@ import os
 import re
 import stat
 import sys
+import threading
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -27,6 +28,7 @@ Stamp = tuple[int, int, int] | None
 class _OpenedFiles:
     def __init__(self) -> None:
         self._root: str | None = None
+        self._lock = threading.Lock()
         self._hashes: dict[str, str] = {}  # as each file was when it was first opened
         self._stamps: dict[str, Stamp] = {}
         self._news: list[tuple[str, str]] = []
@@ -49,17 +51,17 @@ class _OpenedFiles:
             return
         with contextlib.suppress(OSError, ValueError):  # The code's own call will say what is wrong.
             file = os.path.abspath(os.fsdecode(name))  # noqa: PTH100
-            known = self._hashes.get(file)
-            if known == WRITTEN or not self._in_project(file):
+            if self._hashes.get(file) == WRITTEN or not self._in_project(file):
                 return
             now = stamp(Path(file))
             is_news = written or now != self._stamps.get(file)
             if is_news and self._by_the_user(sys._getframe(2)):
                 digest = WRITTEN if written else hash_source(Path(file)) if now else CHANGED
                 self._stamps[file] = now
-                if digest != known:
-                    self._hashes[file] = digest = CHANGED if known and not written else digest
-                    self._news.append((Path(file.removeprefix(self._root)).as_posix(), digest))
+                with self._lock:  # Another thread may have written the file while it was being hashed.
+                    if (known := self._hashes.get(file)) not in (digest, WRITTEN):
+                        self._hashes[file] = digest = CHANGED if known and not written else digest
+                        self._news.append((Path(file.removeprefix(self._root)).as_posix(), digest))
 
     def _in_project(self, file: str) -> bool:
         assert self._root

@@ -182,3 +182,19 @@ def test_a_file_that_is_edited_in_mid_run_ends_it_for_good(app, kind, saved):
         assert "cases/rules.txt changed" in ran.out
         app.write("cases/rules.txt", "good")
         assert app.run(RESUME).status == 4
+
+
+def test_a_file_that_the_code_reads_and_writes_from_many_threads_is_no_edit(app):
+    app.write("cases/count.txt", "x" * 5_000_000)
+    app.write(
+        "cases/app.py",
+        f"""
+        def review(request):
+            open(__file__.replace("app.py", "count.txt"), "a" if request.repeat % 2 == 0 else "r").close()
+            with open(__file__.replace("app.py", "count.txt"), "a" if request.repeat == 3 else "r") as file:
+                file.writable() and file.write("x")
+            return {CLEAN}
+        """,
+    )
+    assert app.run("--repeats=5").result["trials"]["error"] == 0
+    assert [*latest(app).code_hashes()] == ["cases/app.py"]

@@ -91,7 +91,7 @@ def test_an_edited_run_is_neither_listed_nor_shown_as_it_is(project, auditevals,
     path.touch()
     assert auditevals("runs", "--json").json["runs"][0]["verdict"] == "pass"
     assert auditevals("show", "latest", "A", "--json").json["edits"] == []
-    path.write_text(path.read_text().replace("pass", "miss").replace("approval", "APPROVAL"))
+    path.write_bytes(path.read_bytes().replace(b"pass", b"miss").replace(b"approval", b"APPROVAL"))
     (listed,) = auditevals("runs", "--json").json["runs"]
     assert (listed["verdict"], listed["value"]) == ("edited", None)
     assert f"{name} was changed" in auditevals("show", "latest", "A").out
