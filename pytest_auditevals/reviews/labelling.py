@@ -116,7 +116,7 @@ class Labelling:
             }
             alone = [letters(each.quote) for each in said.findings].count(letters(finding.quote)) == 1
             if not (finding.quote and alone) and not manifest.judge:
-                cells["keywords"] = keywords_for(finding.description, case, manifest.language)
+                cells["keywords"] = _keywords(finding, case, manifest.language)
                 notes.append(f"f{number} has no quote of its own, so it rests on: {cells['keywords']}")
             findings.append(cells | _credits(finding.drafted_by, models))
         # The labels of its row were suggestions. The passages that its question rests on still hold.
@@ -139,6 +139,18 @@ class Labelling:
             plans = (plan for plan in header.results if plan.goldset == self._reviewed.name)
             return {plan.system: plan.config.model if plan.config else "" for plan in plans}
         return {system: "" for each in review.draft.findings for system in each.drafted_by} or {"unknown": ""}
+
+
+def _keywords(finding: DraftFinding, case: Case, language: str) -> str:
+    """From the expert's words, or else from the question that they answer."""
+    if found := keywords_for(finding.description, case, language) or keywords_for(
+        case.question, case, language
+    ):
+        return found
+    raise InputError(
+        f"{finding.description!r} has no quote, and does not name what is missing, so any issue would count "
+        "as it. Have the expert name it, or type the label"
+    )
 
 
 def _credits(systems: Collection[str], models: dict[str, str]) -> Cells:

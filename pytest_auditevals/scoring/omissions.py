@@ -14,6 +14,7 @@ they this those under what when where whether which will with without would"""
 _GENERAL += """
 appendix article contract file manual matter page paragraph party policy procedure report schedule sentence
 statement text wording"""
+_SHORT = "a an and any are as at be by can do for has how if in is it its may no not of on or say the to was"
 _MOST = 12
 _COMMON = 10  # A word that the document still has so often is no sign of what it lacks.
 
@@ -23,10 +24,14 @@ def keywords_for(wording: str, case: Case, language: str) -> str:
 
     Those of the question come first, and then those that the document uses least. One word alone would credit
     an issue about something else, which nobody then sees. A right issue that is missed goes to the expert.
+    Blank if `wording` names nothing, as in "The clause is absent".
     """
-    general, text, asked = (stems(each, language) for each in (_GENERAL, case.text, case.question))
+    general, text, asked = (
+        stems(each, language) for each in (f"{_GENERAL} {_SHORT}", case.text, case.question)
+    )
     words = {stems(word, language): word for word in reversed(tokens(wording)) if word.isalpha()}
-    telling = [stem for stem in words if stem not in general and len(words[stem]) > 3] or [*words]
+    named = [stem for stem in words if stem not in general]
+    telling = [stem for stem in named if len(words[stem]) > 3] or named
     telling.sort(key=lambda stem: (stem not in asked, text.count(stem), -len(stem), stem))
     kept = [words[stem] for n, stem in enumerate(telling) if n < 2 or text.count(stem) < _COMMON][:_MOST]
     return "; ".join("|".join(each) for each in (kept[::2], kept[1::2]) if each)

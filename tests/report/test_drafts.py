@@ -216,6 +216,29 @@ def test_a_long_file_name_makes_a_short_id_whose_end_names_the_case(project, aud
     assert auditevals("show", "latest", "1").status == 2
 
 
+@pytest.mark.parametrize(
+    ("question", "said", "keywords"),
+    [
+        ("Is liability capped?", "The clause is absent", {"liability", "capped"}),
+        ("Is liability capped?", "There is no SLA", {"sla"}),
+        ("What does it say?", "The clause is absent", None),
+    ],
+)
+def test_words_that_name_nothing_make_no_rule(project, visit, auditevals, question, said, keywords):
+    project.write("questions.csv", f"question,failure_type\n{question},retention\n")
+    auditevals("add", "gold", project.write("pay.md", TEXT), "--questions", "questions.csv")
+    project.script({"pay-1": CLEAN})
+    project.run("--audit-draft", "--audit-report=drafts.html")
+    page = visit(project.path / "drafts.html", "#review")
+    press(page, "m")
+    page.keyboard.insert_text(said)
+    press(page, "Escape", "1", "Escape")
+    auditevals("review", "import", "latest", export(page, project.path / "labels.json"))
+    auditevals("review", "apply", "latest", "--write")
+    case = load_goldset(project.path / "gold").by_id.get("pay-1")
+    assert (case and {word for each in case.findings[0].keywords for word in each}) == keywords
+
+
 def test_a_run_of_drafts_is_listed_as_that(project, gold, auditevals):
     drafted(project)
     assert [each["drafts"] for each in auditevals("runs", "--json").json["runs"]] == [True, True]
