@@ -17,7 +17,7 @@ from pytest_auditevals.files.text import read_text, shown
 from pytest_auditevals.files.workbook import Workbook, is_workbook
 
 DELIMITERS = ",;\t"
-HEADER_WITHIN = 30
+_HEADER_WITHIN = 30
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum):?", re.IGNORECASE)
 _FIGURE = re.compile(r"[\W\d]*")
 
@@ -98,11 +98,16 @@ class TableReader:
         text, file, problems = read_text(path), shown(path), list[str]()
         if text.count("\n") > MAX_LINES or max(map(text.count, DELIMITERS)) > MAX_CELLS:
             raise _too_large(file)
-        heads = {each: list(islice(csv_records(text, each, file, []), HEADER_WITHIN)) for each in DELIMITERS}
-        delimiter = max(heads, key=lambda each: max(map(self._likeness, heads[each]), default=()))
-        if not any(heads.values()) and '"' in text:
+        delimiter, head = self.csv_head(text)
+        if not head and '"' in text:
             raise InputError(f"{file}:1: a quote is not closed. Close it.")
         return self._table(file, csv_records(text, delimiter, file, problems), delimiter, problems)
+
+    def csv_head(self, text: str) -> tuple[str, list[Record]]:
+        """The delimiter of a CSV, and its rows down to the header, which is the last of them."""
+        heads = {each: list(islice(csv_records(text, each, "", []), _HEADER_WITHIN)) for each in DELIMITERS}
+        delimiter = max(heads, key=lambda each: max(map(self._likeness, heads[each]), default=()))
+        return delimiter, self._down_to_header(heads[delimiter])
 
     def from_json_lines(self, path: Path) -> Table:
         """Its columns are the keys that any line has."""
@@ -137,7 +142,7 @@ class TableReader:
         return self._table(book.name(tab), _tidied(book.records(tab, problems)), "", problems)
 
     def fits(self, book: Workbook, tab: str) -> bool:
-        head = islice(_tidied(book.records(tab, [])), HEADER_WITHIN)
+        head = islice(_tidied(book.records(tab, [])), _HEADER_WITHIN)
         return any(set(self._required) <= set(self._names(cells)) for _, cells in head)
 
     def _names(self, cells: list[str]) -> list[str]:
@@ -150,12 +155,14 @@ class TableReader:
         names = set(self._names(cells)) - {""}
         return len(names & self._known), len(names) > 1, -line, len(names)
 
+    def _down_to_header(self, rows: list[Record]) -> list[Record]:
+        return rows and rows[: rows.index(max(rows, key=self._likeness)) + 1]
+
     def _table(self, file: str, records: Iterator[Record], delimiter: str, problems: list[str]) -> Table:
-        head = list(islice(records, HEADER_WITHIN))
-        if not head:
+        first = list(islice(records, _HEADER_WITHIN))
+        if not (head := self._down_to_header(first)):
             raise InputError(*problems, f"{file}: is empty. It needs a header with: {some(self._required)}.")
-        at = max(range(len(head)), key=lambda i: self._likeness(head[i]))
-        line, typed = head[at]
+        line, typed = head[-1]
         if any(typed[MAX_COLUMNS:]):
             raise _too_large(file)
         header, place = self._names(typed), f"{file}:{line}"
@@ -163,12 +170,8 @@ class TableReader:
             header.pop()
         self._check_header(place, header, problems)
         table = Table(place, [name for name in header if name], [], problems, header, line, delimiter)
-        if at and _is_row_above(head[at - 1], table):
-            problems.append(
-                f"{file}:{head[at - 1][0]}: this row is above the header, and would not be read. Move it "
-                "below, or, if it is a title, leave an empty row under it."
-            )
-        for part in (head[at + 1 :], records):
+        problems += row_above_header(file, head)
+        for part in (first[len(head) :], records):
             self._add_rows(table, file, part)
         if table.rows and _is_total(last := table.rows[-1]):
             problems.append(f"{last.place}: this row is a total, and would count as data. Remove it.")
@@ -236,12 +239,19 @@ def _too_large(file: str) -> InputError:
     )
 
 
-def _is_row_above(record: Record, table: Table) -> bool:
-    """Sorting a sheet can move its header down among the rows."""
-    line, cells = record
-    touches = line + sum(cell.count("\n") for cell in cells) + 1 >= table.header_line
-    filled = [cell for cell in cells if cell]
-    return touches and len(filled) >= min(3, max(2, len(table.columns))) and not filled[0].endswith(":")
+def row_above_header(file: str, head: list[Record]) -> list[str]:
+    """Sorting a sheet can move its header, the last of these rows, down among the others."""
+    if len(head) < 2:
+        return []
+    (line, cells), (header_line, header) = head[-2:]
+    touches = line + sum(cell.count("\n") for cell in cells) + 1 >= header_line
+    filled, columns = [cell for cell in cells if cell], sum(map(bool, header))
+    if not touches or len(filled) < min(3, max(2, columns)) or filled[0].endswith(":"):
+        return []
+    return [
+        f"{file}:{line}: this row is above the header, and would not be read. Move it below, or, if it is "
+        "a title, leave an empty row under it."
+    ]
 
 
 def _is_total(row: Row) -> bool:

@@ -76,24 +76,33 @@ def label_column(source: ScoreTable, name: str) -> Column:
     return Column(name, sql, "A label is 1 or 0, true or false, or yes or no. Label the row, or remove it.")
 
 
+def as_written(source: ScoreTable, name: str) -> str:
+    """The cell as text, with any space around it."""
+    cell = f"{source.cell(name)}::VARCHAR"
+    if _FRACTIONAL.fullmatch(source.type(name)):  # pandas stores whole numbers so, once one is missing.
+        return f"nullif(regexp_replace({cell}, '\\.0+$', ''), 'nan')"
+    return cell
+
+
 def name_column(source: ScoreTable, name: str) -> Column:
     """A segment or a split, as text."""
-    sql = _text(source, name)
-    if _FRACTIONAL.fullmatch(source.type(name)):  # pandas stores whole numbers so, once one is missing.
-        sql = f"nullif(regexp_replace({sql}, '\\.0+$', ''), 'nan')"
-    return Column(name, f"nullif({sql}, '')", "Fill it in, or remove the row.")
+    sql = f"nullif({_trimmed(as_written(source, name))}, '')"
+    return Column(name, sql, "Fill it in, or remove the row.")
 
 
 def id_column(source: ScoreTable, name: str) -> Column:
-    """An account, a ring or a group, as text. Programs that take an id for a number can spoil it."""
-    text = name_column(source, name).sql
-    cell = f"{source.cell(name)}::VARCHAR"
-    return Column(
-        name,
-        f"CASE WHEN NOT (contains({cell}, '.') OR contains({cell}, '+')) THEN {text} "
+    """An account, a ring or a group, as text."""
+    remedy = "Every row needs an id, with all its digits. Export the column as text, or remove the row."
+    return Column(name, read_id(as_written(source, name)), remedy)
+
+
+def read_id(written: str) -> str:
+    """Programs that take an id for a number spoil it: 42.0 can be mended, and 4.2E+15 cannot."""
+    text = f"nullif({_trimmed(written)}, '')"
+    return (
+        f"CASE WHEN regexp_full_match({written}, '[\\w-]+') THEN {written} "
         f"WHEN NOT regexp_full_match({text}, '{_ROUNDED_ID}') "
-        f"THEN regexp_replace({text}, '^(\\d+)\\.0$', '\\1') END",
-        "Every row needs an id, with all its digits. Export the column as text, or remove the row.",
+        f"THEN regexp_replace({text}, '^(\\d+)\\.0$', '\\1') END"
     )
 
 
@@ -175,10 +184,14 @@ def _in_living_memory(time: str) -> str:
 
 
 def _text(source: ScoreTable, name: str) -> str:
-    cell = f"{source.cell(name)}::VARCHAR"
-    # Trimming is slow, and few cells need it.
+    return _trimmed(f"{source.cell(name)}::VARCHAR")
+
+
+def _trimmed(cell: str) -> str:
+    """Without space around it or invisible characters, and with one way to write each accented letter."""
+    seen = f"translate(nfc_normalize({cell}), '{ODD_SPACES}{INVISIBLE}', '{' ' * len(ODD_SPACES)}')"
+    # That is slow, and few cells need it.
     padded = " OR ".join(f"prefix({cell}, '{each}') OR suffix({cell}, '{each}')" for each in _PADDING)
-    seen = f"translate({cell}, '{ODD_SPACES}{INVISIBLE}', '{' ' * len(ODD_SPACES)}')"
     not_ascii = f"strlen({cell}) != length({cell})"
     return f"CASE WHEN {padded} OR {not_ascii} THEN trim({seen}, '{_PADDING}') ELSE {cell} END"
 

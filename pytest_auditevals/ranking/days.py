@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pytest_auditevals.errors import InputError
-from pytest_auditevals.ranking.columns import id_column, is_whole, label_column, name_column, score_column
+from pytest_auditevals.ranking.columns import (
+    as_written,
+    id_column,
+    is_whole,
+    label_column,
+    name_column,
+    read_id,
+    score_column,
+)
 from pytest_auditevals.ranking.resampling import Array
-from pytest_auditevals.ranking.source import Column, ScoreTable
+from pytest_auditevals.ranking.source import Column, ScoreTable, checked
 from pytest_auditevals.schema.measurement import ALL
 
 _MOST_SEGMENTS = 200
@@ -116,31 +125,44 @@ def _gather_units(
 ) -> None:
     """Make the table `units`, of each account's days, and `members`, which has them once per segment."""
     accounts = [id_column(source, name) for name in units]
-    if all(is_whole(source, name) for name in units):  # Numbers group much faster than their digits.
-        accounts = [Column(each.name, source.cell(each.name), each.remedy) for each in accounts]
     scores, positive = [score_column(source, seed) for seed in seeds], label_column(source, label)
     segments = [name_column(source, segment)] if segment else []
-    reading = [*accounts, time, *scores, positive, *segments]
-    both = ", ".join(each.checked for each in accounts)
-    keys = f"{time.checked}::DATE AS day, {f'unnest([{both}])' if len(accounts) > 1 else both} AS unit"
-    values = ", ".join(f"{each.checked} AS s{i}" for i, each in enumerate(scores))
-    highest = ", ".join(f"max(s{i}) AS s{i}" for i in range(len(scores)))
-    source.fetch(
-        f"CREATE TABLE units AS SELECT day, {'unit,' if segment else ''} bool_or(positive) AS positive, "
-        f"{highest} FROM (SELECT {keys}, {positive.checked} AS positive, {values} FROM {source.view}) "
-        "GROUP BY day, unit",
-        reading=reading,
+    fetch = partial(source.fetch, reading=[*accounts, time, *scores, positive, *segments])
+    numeric = all(is_whole(source, name) for name in units)  # Numbers group faster than their digits.
+    ids = [checked(source.cell(name)) if numeric else as_written(source, name) for name in units]
+    cells = [
+        f"{time.checked}::DATE AS day",
+        f"{positive.checked} AS positive",
+        *(f"{each} AS u{i}" for i, each in enumerate(ids)),
+        *(f"{each.checked} AS s{i}" for i, each in enumerate(scores)),
+        *(f"{each.checked} AS segment" for each in segments),
+    ]
+    # The cells are read in a step of their own, or else DuckDB reads them again for each of a row's ids.
+    each_id = f"unnest([{', '.join(f'u{i}' for i in range(len(ids)))}])" if len(ids) > 1 else "u0"
+    rows = f"SELECT *, {each_id} AS written FROM (SELECT {', '.join(cells)} FROM {source.view})"
+    merged = ", ".join(["bool_or(positive) AS positive", *(f"max(s{i}) AS s{i}" for i in range(len(seeds)))])
+    keys = "day, segment" if segment else "day"
+    # Reading an id takes as long as grouping by it. So rows are grouped by the id as it is written, and
+    # only the groups' ids are read. Where that changes one, as from 42.0 to 42, groups are merged.
+    unit = "written" if numeric else checked(read_id("written"))
+    fetch(
+        "CREATE TABLE parts AS SELECT * EXCLUDE (written), unit <> written AS changed "
+        f"FROM (SELECT {keys}, written, {unit} AS unit, {merged} FROM ({rows}) GROUP BY {keys}, written)"
     )
+    if segment or fetch("FROM parts WHERE changed LIMIT 1"):
+        fetch(f"CREATE TABLE units AS SELECT day, unit, {merged} FROM parts GROUP BY day, unit")
+    else:
+        fetch("ALTER TABLE parts RENAME TO units")
     for column in segments:
         _check_segments(source, column)
-        source.fetch(
-            "CREATE TABLE members AS SELECT * EXCLUDE (unit) FROM units JOIN (SELECT DISTINCT * FROM "
-            f"(SELECT {keys}, {column.sql} AS segment FROM {source.view})) USING (day, unit)"
+        fetch(
+            "CREATE TABLE members AS SELECT * EXCLUDE (unit) FROM units "
+            "JOIN (SELECT DISTINCT day, unit, segment FROM parts) USING (day, unit)"
         )
 
 
 def _check_segments(source: ScoreTable, column: Column) -> None:
-    names = source.fetch(f"SELECT DISTINCT {column.checked} FROM {source.view}", reading=[column])
+    names = source.fetch("SELECT DISTINCT segment FROM parts")
     if len(names) > _MOST_SEGMENTS:
         raise InputError(
             f"{source.file}: the column {column.name!r} has {len(names):,} different values. "

@@ -8,14 +8,13 @@ import glob
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from pytest_auditevals.errors import InputError, missing_extra, refuse, suggest
 from pytest_auditevals.files.limits import MAX_FILE_BYTES
-from pytest_auditevals.files.tables import DELIMITERS, HEADER_WITHIN, column_name, csv_records
+from pytest_auditevals.files.tables import Record, TableReader, column_name, csv_records, row_above_header
 from pytest_auditevals.files.text import read_text, shown
 
 try:
@@ -24,8 +23,9 @@ except ImportError:
     raise missing_extra("Measuring scores", "scores") from None
 
 _MEMORY = "3GB"  # DuckDB keeps what does not fit in the scratch folder.
-_HEAD_BYTES = 1 << 20
+_START_BYTES = 1 << 20
 _SHOWN_ROWS = 5
+_NOT_THE_FILES_FAULT = (duckdb.OutOfMemoryException, duckdb.ParserException, duckdb.BinderException)
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,14 @@ class Database:
 @contextmanager
 def open_database(timezone: str = "UTC") -> Iterator[Database]:
     with TemporaryDirectory(prefix="auditevals-") as scratch:
-        settings: dict[str, Any] = {
-            "memory_limit": _MEMORY,
-            "temp_directory": str(Path(scratch, "spill")),
-            "autoinstall_known_extensions": False,
-            "enable_external_file_cache": False,
-        }
-        with duckdb.connect(config=settings) as connection:
+        with duckdb.connect(
+            config={
+                "memory_limit": _MEMORY,
+                "temp_directory": str(Path(scratch, "spill")),
+                "autoinstall_known_extensions": False,
+                "enable_external_file_cache": False,
+            }
+        ) as connection:
             database = Database(connection, Path(scratch))
             connection.execute("SET enable_progress_bar = false; SET Calendar = 'gregorian'")
             if database.objection("SET TimeZone = ?", timezone):
@@ -79,36 +80,41 @@ class Column:
 
     @property
     def checked(self) -> str:
-        """The value, in a form that stops the query at a bad cell: good files are then read only once."""
-        return f"coalesce({self.sql}, error('bad cell'))"
+        return checked(self.sql)
+
+
+def checked(sql: str) -> str:
+    """The value, in a form that stops the query at a bad cell: good files are then read only once."""
+    return f"coalesce({sql}, error('bad cell'))"
 
 
 class ScoreTable:
-    """The columns `names` of a file, as the view `view`."""
+    """The columns `names` of a file, as the view `view`.
+
+    DuckDB reads a plain CSV where it lies, many times faster than Python. One as people save them, with a
+    title, empty rows or another encoding, is tidied into a copy first, which also gives each row its line.
+    """
 
     def __init__(self, database: Database, path: Path, names: Sequence[str], view: str = "cells") -> None:
         self.database, self.view, self.file = database, view, shown(path)
+        self.delimiter = ""
         self._path, self._names = path, list(dict.fromkeys(names))
-        self._cells: dict[str, str] = {}
+        self._positions: dict[str, int] = {}
         self._types: dict[str, str] = {}
-        self._tidied = False
-        self.delimiter: str | None = None
         try:
             with path.open("rb") as file:
-                head = file.read(_HEAD_BYTES)
+                start = file.read(_START_BYTES)
         except OSError as error:
             raise InputError(f"{self.file}: cannot be read ({error.strerror}). Check the path.") from None
-        self._is_parquet = head.startswith(b"PAR1")
-        self._can_tidy = not self._is_parquet and path.stat().st_size <= MAX_FILE_BYTES
+        self._is_parquet = start.startswith(b"PAR1")
+        self._can_tidy, self._tidied = not self._is_parquet and path.stat().st_size <= MAX_FILE_BYTES, False
         if self._is_parquet:
             self._open_parquet()
         else:
-            self._open_csv(head.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n"))
-        if not self.fetch(f"SELECT 1 FROM {view} LIMIT 1"):
-            raise InputError(f"{self.file}: has a header and no rows. Export it again.")
+            self._open_csv(start.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n"))
 
     def cell(self, name: str) -> str:
-        return self._cells[name]
+        return f"c{self._positions[name]}"
 
     def type(self, name: str) -> str:
         return self._types.get(name, "VARCHAR")
@@ -117,10 +123,11 @@ class ScoreTable:
         """Run a query on the view. If it stops, say which cells of the columns `reading` are bad."""
         try:
             return self.database.fetch(query, *values)
-        except duckdb.OutOfMemoryException:
+        except _NOT_THE_FILES_FAULT:
             raise
         except duckdb.Error as error:
-            if self._can_tidy:
+            # An empty or ragged row, or a byte that is not UTF-8, shows only when DuckDB comes to it.
+            if self._can_tidy and isinstance(error, duckdb.InvalidInputException):
                 self._tidy()
                 return self.fetch(query, *values, reading=reading)
             refuse([problem for each in reading for problem in self._bad_cells(each)])
@@ -158,47 +165,70 @@ class ScoreTable:
             table = self.database.connection.read_parquet(_literal(self._path), hive_partitioning=False)
         except duckdb.Error as error:
             raise self._unreadable(_reason(error)) from None
-        positions = self._locate(table.columns, self.file)
-        self._types = {name: str(table.types[i]) for name, i in positions.items()}
-        table.project(", ".join(f"#{i + 1} AS c{i}" for i in set(positions.values()))).create_view(self.view)
+        self._locate(table.columns, self.file)
+        self._types = {name: str(table.types[i]) for name, i in self._positions.items()}
+        self._use(table.project(", ".join(f"#{i + 1} AS c{i}" for i in set(self._positions.values()))))
 
-    def _open_csv(self, head: str) -> None:
-        """Read the file where it lies if it looks like a plain export, which is many times faster."""
-        delimiter, line, header = self._find_header(head)
-        self.delimiter = delimiter
-        plain = line == 1 and "\0" not in head and all(_matches(name, header) for name in self._names)
+    def _open_csv(self, start: str) -> None:
+        head = self._head(start)
+        line, header = head[-1] if head else (1, [])
+        plain = line == 1 and "\0" not in start and all(_matches(name, header) for name in self._names)
         if self._can_tidy and not plain:
             self._tidy()
-        elif "\0" in head:
+        elif "\0" in start:
             raise self._unreadable("too large to convert")
         else:
-            self._locate(header, f"{self.file}:{line}")
-            self._view_csv(self._path, delimiter, line, {f"c{i}": "VARCHAR" for i in range(len(header))})
+            self._take_header(head)
+            columns = {f"c{i}": "VARCHAR" for i in range(len(header))}
+            self._use_csv(self._path, self.delimiter, line, columns)
 
     def _tidy(self) -> None:
-        """Copy a table as people save them to a plain one, with the line that each row came from."""
         self._can_tidy, self._tidied = False, True
         text = read_text(self._path)
-        delimiter, header_line, header = self._find_header(text[:_HEAD_BYTES])
-        self.delimiter = delimiter
-        positions = sorted(set(self._locate(header, f"{self.file}:{header_line}").values()))
+        header_line, header = self._take_header(self._head(text[:_START_BYTES]))
+        positions = sorted(set(self._positions.values()))
         copy, problems = self.database.scratch / f"{self.view}.csv", list[str]()
         with copy.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
-            for line, cells in csv_records(text, delimiter, self.file, problems):
+            for line, cells in csv_records(text, self.delimiter, self.file, problems):
                 if line <= header_line:
                     continue
                 if any(cells[len(header) :]):
                     problems.append(
                         f"{self.file}:{line}: has more cells than the header. Put quotes around a cell that "
-                        f"holds {delimiter!r}."
+                        f"holds {self.delimiter!r}."
                     )
                 writer.writerow([line, *(cells[i] if i < len(cells) else "" for i in positions)])
         refuse(problems[:_SHOWN_ROWS])
-        self._view_csv(copy, ",", 0, {"line": "BIGINT"} | {f"c{i}": "VARCHAR" for i in positions})
+        self._use_csv(copy, ",", 0, {"line": "BIGINT"} | {f"c{i}": "VARCHAR" for i in positions})
 
-    def _view_csv(self, path: Path, delimiter: str, skip: int, columns: dict[str, str]) -> None:
-        self.database.connection.read_csv(
+    def _head(self, start: str) -> list[Record]:
+        self.delimiter, head = TableReader([column_name(name) for name in self._names]).csv_head(start)
+        return head
+
+    def _take_header(self, head: list[Record]) -> Record:
+        if not head:
+            raise InputError(f"{self.file}: is empty. It needs a header with: {', '.join(self._names)}.")
+        line, header = head[-1]
+        self._locate(header, f"{self.file}:{line}")
+        refuse(row_above_header(self.file, head))
+        return line, header
+
+    def _locate(self, header: Sequence[str], place: str) -> None:
+        found = {name: _matches(name, header) for name in self._names}
+        refuse(
+            [
+                f"{place}: the column {name!r} is there twice. Rename one."
+                if positions
+                else f"{place}: there is no column {name!r}. {suggest(name, filter(None, header))}"
+                for name, positions in found.items()
+                if len(positions) != 1
+            ]
+        )
+        self._positions = {name: position for name, [position] in found.items()}
+
+    def _use_csv(self, path: Path, delimiter: str, skip: int, columns: dict[str, str]) -> None:
+        rows = self.database.connection.read_csv(
             _literal(path),
             auto_detect=False,
             header=False,
@@ -209,39 +239,13 @@ class ScoreTable:
             columns=columns,
             compression="none",
             hive_partitioning=False,
-        ).create_view(self.view)
-
-    def _find_header(self, head: str) -> tuple[str, int, list[str]]:
-        csv.field_size_limit(MAX_FILE_BYTES)
-        return max(
-            (
-                (delimiter, line, cells)
-                for delimiter in DELIMITERS
-                for line, cells in islice(csv_records(head, delimiter, self.file, []), HEADER_WITHIN)
-            ),
-            key=lambda found: (
-                sum(bool(_matches(name, found[2])) for name in self._names),
-                -found[1],
-                len(found[2]),
-            ),
-            default=(",", 1, []),
         )
+        self._use(rows)
 
-    def _locate(self, header: Sequence[str], place: str) -> dict[str, int]:
-        found = {name: _matches(name, header) for name in self._names}
-        if not header:
-            raise InputError(f"{self.file}: is empty. It needs a header with: {', '.join(found)}.")
-        refuse(
-            [
-                f"{place}: the column {name!r} is there twice. Rename one."
-                if positions
-                else f"{place}: there is no column {name!r}. {suggest(name, filter(None, header))}"
-                for name, positions in found.items()
-                if len(positions) != 1
-            ]
-        )
-        self._cells = {name: f"c{positions[0]}" for name, positions in found.items()}
-        return {name: positions[0] for name, positions in found.items()}
+    def _use(self, rows: duckdb.DuckDBPyRelation) -> None:
+        rows.create_view(self.view)
+        if not self.fetch(f"SELECT 1 FROM {self.view} LIMIT 1"):
+            raise InputError(f"{self.file}: has a header and no rows. Export it again.")
 
 
 def _matches(name: str, header: Sequence[str]) -> list[int]:

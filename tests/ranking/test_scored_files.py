@@ -54,6 +54,7 @@ SAVED = {
     "empty rows": CLEAN + ",,,\n  \n",
     "spaces": CLEAN.replace(",", " , "),
     "no-break spaces": CLEAN.replace("Zoë,0.1", "Zoë\xa0A\u200b,0.1").replace("Zoë,0.7", "Zoë A,0.7"),
+    "accents written two ways": CLEAN.replace("Zoë,0.7", "Zoe\u0308,0.7"),
     "typed header": CLEAN.replace(HEADER, "Time,ACCOUNT,Score ,Label\n"),
     "index of pandas": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     "words for labels": CLEAN.replace(",1\n", ",TRUE\n").replace(",0\n", ",0.0\n"),
@@ -90,6 +91,8 @@ def test_a_file_reads_the_same_however_it_was_saved(alerts, way):
         ("label", "label,score", "rows.csv:1: the column 'score' is there twice"),
         (",1\n", ",0\n", "by the column 'label', no account is positive"),
         (CLEAN, HEADER, "rows.csv: has a header and no rows"),
+        (CLEAN, HEADER + ",,,\n", "rows.csv: has a header and no rows"),
+        (HEADER, "2024-01-13,7,1,1\n" + HEADER, "rows.csv:1: this row is above the header"),
         (CLEAN, "", "rows.csv: is empty"),
         (CLEAN, "PAR1 and no more", "Export it again as Parquet"),
     ],
@@ -118,6 +121,22 @@ def test_a_bad_option_is_named(alerts, option, message):
     assert message in printed.err
 
 
+def test_an_id_written_two_ways_is_one_account_in_each_segment(alerts):
+    content = (
+        "time,account,other,score,label,channel\n"
+        "2024-01-13,7,8,0.9,0,card\n"
+        "2024-01-13,9, 7,0.1,0,card\n"
+        "2024-01-13,7.0,9,0.2,1,wire\n"
+    )
+    found = alerts(content, "--unit=other", "--segment=channel").json
+    assert by_day(found) == [("2024-01-13", 3, 2, 1)]
+    at = {"budget": "2", "days": "all", "seed": "score"}
+    units = [
+        each for each in found["figures"] if each["metric"] == "units" and at.items() <= each["where"].items()
+    ]
+    assert {each["where"]["segment"]: each["value"] for each in units} == {"all": 3, "card": 3, "wire": 2}
+
+
 def test_an_ambiguous_date_needs_a_format(alerts):
     content = HEADER + "01/01/2024,a,1,1\n02/01/2024,b,1,0\n"
     assert "rows.csv:3: the column 'time' holds '02/01/2024', which is ambiguous" in alerts(content).err
@@ -144,6 +163,7 @@ def test_a_csv_too_large_to_copy_is_read_where_it_lies(alerts, monkeypatch):
     monkeypatch.setattr(source, "MAX_FILE_BYTES", 100)
     assert by_day(alerts("Scores\n\n" + CLEAN).json) == EXPECTED
     assert "rows.csv, data row 2: the column 'score' holds 'x'" in alerts(CLEAN.replace("0.8", "x")).err
+    assert "data row 2: the column 'account' is blank" in alerts(CLEAN.replace("0042", " ")).err
     assert "Line: 3" in alerts(CLEAN.replace("0.8", "0,8")).err
     assert "as CSV in UTF-8" in alerts(CLEAN.encode("utf-16")).err
 
