@@ -22,7 +22,13 @@ try:
 except ImportError:
     raise missing_extra("Measuring scores", "scores") from None
 
-_MEMORY = "3GB"  # DuckDB keeps what does not fit in the scratch folder.
+_SETTINGS = """
+    SET memory_limit = '3GB';  -- What does not fit goes to the scratch folder.
+    SET autoinstall_known_extensions = false;
+    SET enable_external_file_cache = false;
+    SET enable_progress_bar = false;
+    SET Calendar = 'gregorian';
+"""
 _START_BYTES = 1 << 20
 _SHOWN_ROWS = 5
 _NOT_THE_FILES_FAULT = (duckdb.OutOfMemoryException, duckdb.ParserException, duckdb.BinderException)
@@ -47,27 +53,20 @@ class Database:
 
 @contextmanager
 def open_database(timezone: str = "UTC") -> Iterator[Database]:
-    with TemporaryDirectory(prefix="auditevals-") as scratch:
-        with duckdb.connect(
-            config={
-                "memory_limit": _MEMORY,
-                "temp_directory": str(Path(scratch, "spill")),
-                "autoinstall_known_extensions": False,
-                "enable_external_file_cache": False,
-            }
-        ) as connection:
-            database = Database(connection, Path(scratch))
-            connection.execute("SET enable_progress_bar = false; SET Calendar = 'gregorian'")
-            if database.objection("SET TimeZone = ?", timezone):
-                raise InputError(f"{timezone!r} is no time zone. Use a name such as Europe/Paris.")
-            try:
-                yield database
-            except duckdb.OutOfMemoryException as error:
-                raise InputError(f"{_reason(error)} Point TMPDIR at a disk with more room.") from None
-            except RuntimeError as error:
-                if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C.
-                    raise KeyboardInterrupt from None
-                raise
+    with TemporaryDirectory(prefix="auditevals-") as scratch, duckdb.connect() as connection:
+        database = Database(connection, Path(scratch))
+        connection.execute(_SETTINGS)
+        database.fetch("SET temp_directory = ?", str(Path(scratch, "spill")))
+        if database.objection("SET TimeZone = ?", timezone):
+            raise InputError(f"{timezone!r} is no time zone. Use a name such as Europe/Paris.")
+        try:
+            yield database
+        except duckdb.OutOfMemoryException as error:
+            raise InputError(f"{_reason(error)} Point TMPDIR at a disk with more room.") from None
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C.
+                raise KeyboardInterrupt from None
+            raise
 
 
 @dataclass(frozen=True)
