@@ -19,7 +19,8 @@ def judge_figures(plan: ScoredPlan, figures: list[Measurement]) -> list[BarResul
         for figure in selected:
             bounds = figure.interval if bar.confidence else None
             reasons = shortfalls(bar, figure.value, bounds)
-            reasons += [Why.NO_INTERVAL()] if bar.confidence and not bounds else []
+            if bar.confidence and not bounds:
+                reasons.append(Why.NO_INTERVAL())
             entries.append(judged(bar, figure, bounds, reasons))
         if absent := _absent(bar, same, selected):
             entries.append(judged(bar, Measurement(bar.metric, bar.where, None), None, [absent]))
@@ -30,10 +31,10 @@ def _selects(bar: Bar, where: dict[str, str]) -> bool:
     named = {*bar.filter.values, *(key for key, _, _ in bar.filter.limits), bar.per}
     if any(where.get(key, value) != value for key, value in _UNLESS_NAMED.items() if key not in named):
         return False
-    if bar.per and (
-        bar.per not in where or (bar.per in _UNLESS_NAMED and where[bar.per] in (ALL, *ACROSS_SEEDS))
-    ):
+    if bar.per and bar.per not in where:
         return False
+    if bar.per in _UNLESS_NAMED and where[bar.per] in (ALL, *ACROSS_SEEDS):
+        return False  # `per: seed` means each seed, and not their worst or mean.
     return bar.filter.selects(where)
 
 

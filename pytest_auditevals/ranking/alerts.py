@@ -1,10 +1,10 @@
 """Precision under a daily alert budget, beside what chance and a perfect ranker would get."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 import numpy as np
 
@@ -17,13 +17,12 @@ from pytest_auditevals.ranking.figures import (
     figure,
     listed,
     name_seeds,
-    plot,
     seeds_note,
     series,
 )
 from pytest_auditevals.ranking.resampling import Array, Resamples
 from pytest_auditevals.ranking.source import ScoreTable, open_database
-from pytest_auditevals.schema.measurement import ALL, Measurement, Plot, Series
+from pytest_auditevals.schema.measurement import ALL, Measurement, Plot
 
 BINDING, HIGH_VOLUME = "binding", "high-volume"
 _THIN_SHARE = 0.1  # of a typical day's units
@@ -31,7 +30,28 @@ _DRIVEN = 1.25  # Other days drive a pooled figure when they move it by this fac
 _CURVE_POINTS = 20
 
 
-DayRow = dict[str, Any]  # a day, a budget and a seed, then each metric by its name, as users read it
+class Pooled(TypedDict):
+    """The figures of one or more days. None where there is nothing to measure."""
+
+    precision: float | None
+    precision_worst_case: float | None
+    precision_best_case: float | None
+    null: float | None
+    ceiling: float | None
+    lift: float | None
+    recall: float | None
+    alerts: float
+    hits: float
+    positives: float
+
+
+class DayRow(Pooled):
+    day: str
+    budget: int
+    seed: str
+    binding: bool
+    high_volume: bool
+    units: float
 
 
 @dataclass(frozen=True)
@@ -85,12 +105,13 @@ def measure_alerts(
         notes.append(
             "An account with rows in several segments on one day counts in each, so segments overlap."
         )
-    first = budgets[0]
+    daily = {k: {seed: _per_day(days, seed, k, sets[k]) for seed in seeds} for k in budgets}
+    leading = lead[str(budgets[0])]
     plots = [
-        _budget_curve(days, seeds, budgets, lead[str(first)], sets[first][lead[str(first)]]),
-        *(_daily_plot(days, seeds, k) for k in budgets),
+        _budget_curve(days, seeds, budgets, leading, sets[budgets[0]][leading]),
+        *(_plot(f"Precision per day, at {k:,} alerts a day", "day", days.dates, daily[k]) for k in budgets),
     ]
-    per_day = [row for k in budgets for seed in seeds for row in _per_day(days, seed, k, sets[k])]
+    per_day = [row for k in budgets for seed in seeds for row in daily[k][seed]]
     return Alerts(figures, plots, [*notes, seeds_note(seeds)], lead, per_day)
 
 
@@ -115,7 +136,7 @@ def _ratio(top: float, bottom: float) -> float | None:
     return float(top / bottom) if bottom else None
 
 
-def _pool(counts: TopCounts, positives: Array, chosen: Any) -> dict[str, float | None]:
+def _pool(counts: TopCounts, positives: Array, chosen: np.ndarray | int) -> Pooled:
     """All hits over all alerts on the chosen days, and the rest likewise: never a mean of days."""
     alerts, hits = counts.alerts[chosen].sum(), counts.hits[chosen].sum()
     precision = _ratio(hits, alerts)
@@ -143,12 +164,13 @@ def _figures(
             counts = tally(days, segment, seed, budget)
             for name, members in named.items():
                 chosen = members & (own.units > 0)
-                values = _pool(counts, own.positives, chosen) | {
+                pooled = _pool(counts, own.positives, chosen)
+                values = cast(dict[str, float | None], pooled) | {
                     "units": own.units[chosen].sum(),
                     "days": chosen.sum(),
                     "nonbinding_days": (chosen & ~named[BINDING]).sum(),
                 }
-                bounds = _intervals(counts, own.positives, chosen, values["null"], resamples)
+                bounds = _intervals(counts, own.positives, chosen, pooled["null"], resamples)
                 where = {"budget": str(budget), "days": name, "segment": segment}
                 found += [
                     figure(metric, where, value, bounds.get(metric)) for metric, value in values.items()
@@ -165,11 +187,8 @@ def _intervals(
     def of_hits(bottom: Array, most: float = 1.0) -> tuple[float, float]:
         return resamples.ratio_interval(hits, resamples.totals(bottom), bottom[bottom > 0].mean(), most)
 
-    bounds = {
-        metric: of_hits(bottom)
-        for metric, bottom in {"precision": counts.alerts * chosen, "recall": positives * chosen}.items()
-        if bottom.any()
-    }
+    bottoms = {"precision": counts.alerts * chosen, "recall": positives * chosen}
+    bounds = {metric: of_hits(bottom) for metric, bottom in bottoms.items() if bottom.any()}
     if null and "precision" in bounds:
         # The hits that chance would get from these alerts. They are resampled too: the null varies by day.
         chance = counts.random_hits * chosen
@@ -181,8 +200,8 @@ def _intervals(
     return bounds
 
 
-def _values(pooled: Measured, budget: int, days: str, seed: str = "mean") -> dict[str, float]:
-    found = pooled.select(budget=str(budget), days=days, segment=ALL, seed=seed)
+def _values(pooled: Measured, budget: int, days: str) -> dict[str, float]:
+    found = pooled.select(budget=str(budget), days=days, segment=ALL, seed="mean")
     return {metric: each.value for metric, each in found.items() if each.value is not None}
 
 
@@ -241,14 +260,6 @@ def _per_day(days: Days, seed: str, budget: int, sets: dict[str, np.ndarray]) ->
     ]
 
 
-def _lines(xs: Sequence[Any], by_seed: dict[str, list[dict[str, float | None]]]) -> list[Series]:
-    first = next(iter(by_seed.values()))
-    return [
-        *(series(seed, xs, [each["precision"] for each in pools]) for seed, pools in by_seed.items()),
-        *(series(name, xs, [each[name] for each in first], reference=True) for name in ("null", "ceiling")),
-    ]
-
-
 def _budget_curve(
     days: Days, seeds: Sequence[str], budgets: Sequence[int], name: str, chosen: np.ndarray
 ) -> Plot:
@@ -256,15 +267,12 @@ def _budget_curve(
     steps = sorted({*budgets, *np.linspace(1, max(budgets), _CURVE_POINTS).round().astype(int).tolist()})
     positives = days.segments[ALL].positives
     pools = {seed: [_pool(tally(days, ALL, seed, k), positives, chosen) for k in steps] for seed in seeds}
-    return plot(f"Precision by budget, on {name} days", "alerts a day", "precision", _lines(steps, pools))
+    return _plot(f"Precision by budget, on {name} days", "alerts a day", steps, pools)
 
 
-def _daily_plot(days: Days, seeds: Sequence[str], budget: int) -> Plot:
-    positives = days.segments[ALL].positives
-    tallies = {seed: tally(days, ALL, seed, budget) for seed in seeds}
-    pools = {
-        seed: [_pool(own, positives, i) for i in range(len(days.dates))] for seed, own in tallies.items()
-    }
-    return plot(
-        f"Precision per day, at {budget:,} alerts a day", "day", "precision", _lines(days.dates, pools)
-    )
+def _plot(title: str, x_label: str, xs: Sequence[int | str], by_seed: Mapping[str, Sequence[Pooled]]) -> Plot:
+    lines = [series(seed, xs, [each["precision"] for each in pools]) for seed, pools in by_seed.items()]
+    any_seed = next(iter(by_seed.values()))
+    lines.append(series("null", xs, [each["null"] for each in any_seed], reference=True))
+    lines.append(series("ceiling", xs, [each["ceiling"] for each in any_seed], reference=True))
+    return Plot(title=title, x_label=x_label, y_label="precision", series=lines)

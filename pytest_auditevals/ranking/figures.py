@@ -1,13 +1,14 @@
 """What a measurement of scores gives: figures for bars to judge, plots, and notes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.schema.measurement import ACROSS_SEEDS, SCORE_METRICS, Measurement, Plot, Series
+
+RELIABILITY = "Reliability"  # The title of the plot that the terminal shows too.
 
 # Where neither direction is better, the worst seed is the one farthest from this.
 _IDEAL = {"calibration_slope": 1.0, "calibration_intercept": 0.0}
@@ -82,15 +83,12 @@ def seeds_note(seeds: Sequence[str]) -> str:
 
 def across_seeds(by_seed: Mapping[str, list[Measurement]]) -> list[Measurement]:
     """The seeds' figures, which come in one order, with their worst, mean and best, under the key `seed`."""
-    found = {
-        seed: [
-            Measurement(each.metric, {**each.where, "seed": seed}, each.value, each.interval) for each in own
-        ]
-        for seed, own in by_seed.items()
-    }
+    found = [
+        replace(each, where={**each.where, "seed": seed}) for seed, own in by_seed.items() for each in own
+    ]
     for summary in ACROSS_SEEDS:
-        found[summary] = [_summarise(same, summary) for same in zip(*by_seed.values(), strict=True)]
-    return [each for own in found.values() for each in own]
+        found += [_summarise(same, summary) for same in zip(*by_seed.values(), strict=True)]
+    return found
 
 
 def _summarise(same: Sequence[Measurement], summary: str) -> Measurement:
@@ -115,11 +113,9 @@ def _summarise(same: Sequence[Measurement], summary: str) -> Measurement:
     return figure(metric, where, pick(values), [pick(each) for each in bounds])
 
 
-def plot(title: str, x_label: str, y_label: str, lines: Sequence[Series]) -> Plot:
-    return {"title": title, "x_label": x_label, "y_label": y_label, "series": list(lines)}
-
-
-def series(name: str, xs: Sequence[Any], ys: Sequence[Any], *, reference: bool = False) -> Series:
+def series(
+    name: str, xs: Sequence[float | str], ys: Sequence[float | None], *, reference: bool = False
+) -> Series:
     points = [
         (_rounded(x, 6) if isinstance(x, float) else x, _rounded(y, 6))
         for x, y in zip(xs, ys, strict=True)

@@ -10,11 +10,11 @@ import numpy as np
 from pytest_auditevals.errors import InputError, missing_extra, refuse
 from pytest_auditevals.ranking.columns import id_column, label_column, name_column, score_column
 from pytest_auditevals.ranking.figures import (
+    RELIABILITY,
     Measured,
     across_seeds,
     figure,
     name_seeds,
-    plot,
     seeds_note,
     series,
 )
@@ -39,6 +39,7 @@ except ImportError:
 
 _DEFAULT_POINTS = ("f1", "recall=0.8", "recall=0.9", "recall=0.95")
 _OTHER_SPLITS = ("train", "training", "validation", "valid", "val", "dev")
+_TEST, _CALIBRATION = 1, 2  # Their places in the list of known splits.
 _FEW_GROUPS = 30
 _CURVE_POINTS = 100
 
@@ -126,7 +127,7 @@ def _read(
     table = source.database.connection.execute(f"SELECT {numbered} FROM scored ORDER BY ALL").fetchnumpy()
     arrays = {name: np.asarray(values) for name, values in table.items()}
     everyone = np.arange(len(arrays["positive"]))
-    part = arrays.get("part", np.ones_like(everyone))
+    part = arrays.get("part", np.full_like(everyone, _TEST))
 
     def rows(number: int, called: str) -> _Rows:
         chosen = part == number
@@ -144,13 +145,13 @@ def _read(
         return _Rows(scores, positive, arrays.get("number", everyone)[chosen])
 
     if not split:
-        return rows(1, "the file"), None
-    test, tuning = rows(1, f"the split {splits[0]!r}"), rows(2, f"the split {splits[1]!r}")
+        return rows(_TEST, "the file"), None
+    test, tuning = rows(_TEST, f"the split {splits[0]!r}"), rows(_CALIBRATION, f"the split {splits[1]!r}")
     notes.append(
         f"The figures are of the {len(test.group):,} rows of {splits[0]!r}. Thresholds were chosen on the "
         f"{len(tuning.group):,} rows of {splits[1]!r} alone, so they can miss their targets here."
     )
-    if unused := int((part > 2).sum()):
+    if unused := int((part > _CALIBRATION).sum()):
         notes.append(f"Rows of training or validation splits were not used: {unused:,}.")
     return test, tuning
 
@@ -202,12 +203,13 @@ def _figures(
         estimates[each.name] = at_threshold(threshold, score, positive, groups)
         if threshold is None:
             notes.append(f"No threshold on {seed!r} reaches {each.name} on the calibration split.")
-    return [
-        # A threshold keeps every digit: rounded up, it would miss the row that it came from.
-        (Measurement if metric == "threshold" else figure)(metric, {"point": name}, *estimate)
-        for name, own in estimates.items()
-        for metric, estimate in own.items()
-    ]
+    figures = []
+    for name, own in estimates.items():
+        for metric, (value, interval) in own.items():
+            # A threshold keeps every digit: rounded up, it would miss the row that it came from.
+            make = Measurement if metric == "threshold" else figure
+            figures.append(make(metric, {"point": name}, value, interval))
+    return figures
 
 
 def _group_notes(counts: dict[str, float], group: str | None) -> list[str]:
@@ -233,14 +235,16 @@ def _plots(test: _Rows) -> list[Plot]:
         kept = np.unique(np.searchsorted(recall, np.linspace(0, 1, _CURVE_POINTS + 1)[1:]))
         curves.append(series(seed, recall[kept].tolist(), precision[kept].tolist()))
     chance = series("prevalence", [0, 1], [test.positive.mean()] * 2, reference=True)
-    plots = [plot("Precision and recall", "recall", "precision", [*curves, chance])]
+    plots = [
+        Plot(title="Precision and recall", x_label="recall", y_label="precision", series=[*curves, chance])
+    ]
     lines = [
         series(seed, *reliability(score, test.positive))
         for seed, score in test.scores.items()
         if are_probabilities(score)
     ]
     if lines:
-        ends = [0, max(max(point) for line in lines for point in line["points"])]
-        diagonal = series("perfect calibration", ends, ends, reference=True)
-        plots.insert(0, plot("Reliability", "mean score", "share positive", [*lines, diagonal]))
+        ends = [0, max(max(float(x), y) for line in lines for x, y in line["points"])]
+        lines.append(series("perfect calibration", ends, ends, reference=True))
+        plots.insert(0, Plot(title=RELIABILITY, x_label="mean score", y_label="share positive", series=lines))
     return plots

@@ -1,8 +1,8 @@
 """`auditevals alerts`."""
 
-from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -11,8 +11,9 @@ from pytest_auditevals.ranking.printing import number, seeds_to_show, with_inter
 from pytest_auditevals.schema.measurement import ALL
 
 if TYPE_CHECKING:
-    from pytest_auditevals.ranking.alerts import Alerts, DayRow
+    from pytest_auditevals.ranking.alerts import Alerts, DayRow, Pooled
 
+_BESIDE = ["null", "ceiling", "lift", "recall", "hits", "ties"]
 
 Unit = Annotated[
     list[str], typer.Option(metavar="COLUMN", help="The account. Twice for sender and receiver.")
@@ -66,54 +67,36 @@ def alerts(
 
 def _print_pooled(found: "Alerts", seeds: list[str]) -> None:
     segments = dict.fromkeys(each.where["segment"] for each in found.figures)
-    sets = list(dict.fromkeys(each.where["days"] for each in found.figures))
+    sets = dict.fromkeys(each.where["days"] for each in found.figures)
     rows = []
-    for segment in segments:
-        for budget, lead in found.lead.items():
-            for days in dict.fromkeys([lead, *sets] if segment == ALL else [lead, ALL]):
-                for seed in seeds if segment == ALL else seeds[:1]:
-                    at = found.select(budget=budget, days=days, segment=segment, seed=seed)
-                    value = {metric: each.value for metric, each in at.items()}
-                    count = f"{days}: {number(value['days'])}"
-                    precision = with_interval(at["precision"])
-                    rows.append(
-                        [
-                            segment,
-                            budget,
-                            count,
-                            seed,
-                            precision,
-                            *_beside(value),
-                            number(value["nonbinding_days"]),
-                        ]
-                    )
+    for segment, (budget, lead) in product(segments, found.lead.items()):
+        # A segment gets fewer lines than the whole: two sets of days, and the first seed.
+        shown_days, shown_seeds = ([lead, *sets], seeds) if segment == ALL else ([lead, ALL], seeds[:1])
+        for days, seed in product(dict.fromkeys(shown_days), shown_seeds):
+            at = found.select(budget=budget, days=days, segment=segment, seed=seed)
+            setting = [segment, budget, f"{days}: {number(at['days'].value)}", seed]
+            beside = _beside(cast("Pooled", {metric: each.value for metric, each in at.items()}))
+            rows.append(
+                [*setting, with_interval(at["precision"]), *beside, number(at["nonbinding_days"].value)]
+            )
     headers = ["segment", "budget", "days", "seed", "precision (95%)", *_BESIDE, "non-binding"]
-    skip = len(segments) == 1
-    print_table(headers[skip:], [row[skip:] for row in rows])
+    first = 0 if len(segments) > 1 else 1
+    print_table(headers[first:], [row[first:] for row in rows])
 
 
-_BESIDE = ["null", "ceiling", "lift", "recall", "hits", "ties"]
-
-
-def _beside(value: Mapping[str, float | None]) -> list[str]:
+def _beside(value: "Pooled") -> list[str]:
     worst, best = value["precision_worst_case"], value["precision_best_case"]
     return [
-        *(number(value[metric]) for metric in ("null", "ceiling", "lift", "recall")),
+        *map(number, (value["null"], value["ceiling"], value["lift"], value["recall"])),
         f"{number(value['hits'])}/{number(value['alerts'])}",
         f"{number(worst)} to {number(best)}" if worst != best else "",
     ]
 
 
 def _print_days(per_day: list["DayRow"]) -> None:
-    print_table(
-        ["day", "budget", "seed", "accounts", "positive", "precision", *_BESIDE, ""],
-        [
-            [
-                *(row[key] for key in ("day", "budget", "seed")),
-                *(number(row[key]) for key in ("units", "positives", "precision")),
-                *_beside(row),
-                "non-binding" if not row["binding"] else "" if row["high_volume"] else "thin",
-            ]
-            for row in per_day
-        ],
-    )
+    rows = []
+    for row in per_day:
+        counts = map(number, (row["units"], row["positives"], row["precision"]))
+        remark = "non-binding" if not row["binding"] else "" if row["high_volume"] else "thin"
+        rows.append([row["day"], row["budget"], row["seed"], *counts, *_beside(row), remark])
+    print_table(["day", "budget", "seed", "accounts", "positive", "precision", *_BESIDE, ""], rows)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pytest_auditevals.cli.output import JsonFlag, print_json, print_table, say
-from pytest_auditevals.ranking.figures import Measured
+from pytest_auditevals.ranking.figures import RELIABILITY, Measured
 from pytest_auditevals.ranking.printing import number, seeds_to_show, with_interval
 from pytest_auditevals.schema.measurement import ALL
 
@@ -77,7 +77,7 @@ def _print_points(found: Measured, seeds: list[str]) -> None:
 
 def _print_reliability(found: Measured) -> None:
     for plot in found.plots:
-        if plot["title"] == "Reliability":
+        if plot["title"] == RELIABILITY:
             lines = [line for line in plot["series"] if not line["reference"]]
             say("")
             print_table(

@@ -1,8 +1,8 @@
 """A scored system's figures, in words for a reader who has met none of their names."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from pytest_auditevals.schema.measurement import ALL, Measurement
 from pytest_auditevals.schema.summary import ScoresSummary
@@ -35,11 +35,12 @@ _OTHERS = {
     "shared_rings": "Rings in both the training and the test rows",
     "late_training_rows": "Training rows that are not older than the test rows",
 }
-_DAYS = {
-    ALL: "on all days",
-    "binding": "on days that fill that quota",
-    "high-volume": "on busy days",
+_SETTINGS = {
+    "budget": "at {} alerts a day",
+    "point": "at the threshold for {}",
+    "segment": "in the segment {}",
 }
+_DAYS = {ALL: "on all days", "binding": "on days that fill that quota", "high-volume": "on busy days"}
 _SEEDS = {"worst": "worst seed", "mean": "mean of the seeds", "best": "best seed"}
 _SERIES = {"null": "picking at random", "ceiling": "a perfect ranking"}
 _TASKS = {
@@ -72,25 +73,21 @@ def figure(metric: str, value: float | None, beside: float | None = None) -> str
     if value is None or is_share(metric):
         return percent(value, beside)
     short = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    return (
-        f"{value:.10g}"
-        if beside is not None and value != beside and short == figure(metric, beside)
-        else short
-    )
+    looks_the_same = beside is not None and value != beside and short == figure(metric, beside)
+    return f"{value:.10g}" if looks_the_same else short
 
 
-def setting(where: Mapping[str, Any]) -> str:
+def setting(where: Mapping[str, object]) -> str:
     """Such as "at 50 alerts a day, on busy days"."""
-    said: dict[str, Callable[[str], str]] = {
-        "budget": "at {} alerts a day".format,
-        "days": lambda days: _DAYS.get(days, days),
-        "point": lambda point: "" if point == ALL else f"at the threshold for {point}",
-        "segment": lambda segment: "" if segment == ALL else f"in the segment {segment}",
-        "seed": lambda seed: "" if seed == "worst" else version(seed),
-    }
-    return ", ".join(
-        filter(None, (said.get(key, f"{key} {{}}".format)(str(value)) for key, value in where.items()))
-    )
+    said = []
+    for key, value in where.items():
+        if key == "days":
+            said.append(_DAYS.get(str(value), str(value)))
+        elif key == "seed":
+            said.append("" if value == "worst" else version(str(value)))
+        elif value != ALL or key not in ("point", "segment"):
+            said.append(_SETTINGS[key].format(value) if key in _SETTINGS else f"{key} {value}")
+    return ", ".join(filter(None, said))
 
 
 def version(seed: str) -> str:
@@ -109,14 +106,12 @@ def task(result: ScoresSummary) -> str:
 def leading(result: ScoresSummary) -> list[Measurement]:
     """The few figures that say how it did, where its first bar looks. Busy days are the harder test."""
     worst = [each for each in result.metrics if each.where.get("seed", "worst") == "worst"]
-    busy = (each for each in worst if each.where.get("days", "high-volume") == "high-volume")
-    first = next(iter([*sorted(result.bars, key=lambda bar: not bar.reasons), *busy, *worst]), None)
-    there = [
-        each for each in result.metrics if first and each.where == first.where and each.value is not None
-    ]
-    ranked = sorted(
-        (each for each in there if each.metric in _LEADING), key=lambda each: _LEADING.index(each.metric)
-    )
+    busy = [each for each in worst if each.where.get("days", "high-volume") == "high-volume"]
+    failed = [bar for bar in result.bars if bar.reasons]
+    if not (first := failed or result.bars or busy or worst):
+        return []
+    there = [each for each in result.metrics if each.where == first[0].where and each.value is not None]
+    ranked = [each for metric in _LEADING for each in there if each.metric == metric]
     return (ranked or there)[:4]
 
 
