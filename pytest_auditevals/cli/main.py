@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from pytest_auditevals.errors import InputError
+from pytest_auditevals.files.text import printable
 
 # The pages of docs/guide, and then what the guide leaves to the reference.
 _SECTIONS = {
@@ -61,7 +62,5 @@ def main(args: list[str] | None = None) -> None:
     try:
         app(args, prog_name="auditevals")
     except (InputError, OSError) as error:
-        from pytest_auditevals.files.text import printable
-
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

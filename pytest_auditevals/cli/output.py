@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pytest_auditevals.files.text import printable
+
 if TYPE_CHECKING:
     from pytest_auditevals.systems.catalogue import Systems
 
@@ -70,8 +72,6 @@ def as_json_text(data: object) -> str:
 
 def say(*lines: str) -> None:
     """Print lines that may hold users' or models' words."""
-    from pytest_auditevals.files.text import printable
-
     for line in lines:
         print(printable(line))
 
@@ -93,8 +93,6 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], widest
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
-
-    from pytest_auditevals.files.text import printable
 
     columns = [Column(printable(header), overflow="fold", max_width=widest) for header in headers]
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -154,13 +154,9 @@ class Case:
     @cached_property
     def hash(self) -> str:
         """Blank tags, how the document's name was typed, and its last line break do not count."""
-        data = _plain(self)
-        data.pop("document", None)
-        data.pop("parts", None)
-        for each in (data, *data.get("findings", ())):
-            if filled := {key: value for key, value in each.pop("tags", {}).items() if value}:
-                each["tags"] = filled
-        return hash_data({**data, "text": _text_hash(self.text)})
+        findings = tuple(replace(finding, tags=_filled(finding.tags)) for finding in self.findings)
+        content = replace(self, document="", parts=(), tags=_filled(self.tags), findings=findings)
+        return hash_data({**_plain(content), "text": _text_hash(self.text)})
 
 
 @dataclass(frozen=True)
@@ -331,9 +327,13 @@ def _text_hash(text: str) -> str:
     return sha256(text.rstrip())
 
 
-def _plain(value: Any) -> dict[str, Any]:
+def _filled(tags: Tags) -> Tags:
+    return {key: value for key, value in tags.items() if value}
+
+
+def _plain(value: Case | Finding | Part | Passage) -> dict[str, object]:
     """A dataclass as JSON data. Blank fields are left out, so that a field added later changes no hash."""
-    data = {}
+    data: dict[str, object] = {}
     for each in fields(value):
         held = getattr(value, each.name)
         if held or held == 0:

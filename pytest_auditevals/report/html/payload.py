@@ -54,17 +54,16 @@ def review_payload(
     texts, passages, cases = _Numbered[str](), _Numbered[Passage](), _Numbered[tuple[str, str]]()
     case_data, rows, row_numbers = list[PageCase](), list[PageRow](), dict[tuple[int, str], int]()
     documents = list[ShownDocument]()
-    hashes = {(id(each.result), each.case.id): each.answer_hash for each in queue if not each.question}
-    drafts = {(id(each.result), each.case.id): each.draft for each in queue if each.draft}
+    screens = {(id(each.result), each.case.id): each for each in queue if not each.question}  # any of a row's
     for number, result in enumerate(results):
         for case_id in sorted(result.by_case) if blind else result.by_case:
-            if (id(result), case_id) not in hashes:
+            if (screen := screens.get((id(result), case_id))) is None:
                 continue
             trials = result.by_case[case_id]
             case, at = trials[0].case, cases[result.plan.goldset, case_id]
             if texts[case.text] == len(documents):
                 documents.append(ShownDocument(case.text))
-            document, draft = documents[texts[case.text]], drafts.get((id(result), case_id))
+            document, draft = documents[texts[case.text]], screen.draft
             if at == len(case_data):
                 case_data.append(_case(case, texts[case.text]))
                 if draft:
@@ -76,8 +75,8 @@ def review_payload(
                 if cited in known:
                     case_data[at]["passages"][cited] = passages[known[cited]]
             row_numbers[id(result), case_id] = len(rows)
-            shown, answers = hashes[id(result), case_id], [] if draft else _answers(trials, document, blind)
-            rows.append({"result": number, "case": at, "hash": shown, "answers": answers})
+            answers = [] if draft else _answers(trials, document, blind)
+            rows.append({"result": number, "case": at, "hash": screen.answer_hash, "answers": answers})
     for screen in (each for each in queue if each.suspect):
         case_data[cases[screen.result.plan.goldset, screen.case.id]]["key"]["suspect"] = True
     bundles, places = packed(documents)

@@ -2,7 +2,7 @@
 
 import { citedBy, DATA, gist, issuesMeant, issuesOf, missOf, NOUN, timesGiven } from "./data.js";
 import { findInDocument } from "./document.js";
-import { $, badge, count, el, folded, groupBy } from "./dom.js";
+import { $, badge, count, el, folded } from "./dom.js";
 import { ownVerdict } from "./form.js";
 /** @import { Case, PageAnswer, PageFinding, Point, Result, Row } from "./types" */
 
@@ -123,7 +123,7 @@ function byGist(answers, { key }) {
   const wrongStatus = (answer) => key?.status && key.status !== answer.status;
   const silent = (answer) => key?.findings.length && !answer.issues?.length;
   const harm = (alike) => (wrongStatus(alike[0]) ? 2 : 0) + (silent(alike[0]) ? 1 : 0);
-  return [...groupBy(answers, gist).values()].sort((a, b) => harm(b) - harm(a) || timesGiven(b) - timesGiven(a));
+  return [...Map.groupBy(answers, gist).values()].sort((a, b) => harm(b) - harm(a) || timesGiven(b) - timesGiven(a));
 }
 
 /** The commonest wording is shown, under the numbers of all the attempts that came to the same.
@@ -146,7 +146,7 @@ export function systemName({ name, description }) {
  * @param {Row} row @param {Point} point */
 function systemCard(row, point) {
   const item = point.items.find((each) => each.row === row);
-  const groups = [...groupBy(row.answers, (answer) => bearing(answer, point, row).join()).values()];
+  const groups = [...Map.groupBy(row.answers, (answer) => bearing(answer, point, row).join()).values()];
   groups.sort((a, b) => bearing(a[0], point, row)[0] - bearing(b[0], point, row)[0]);
   const leading = new Set(groups[0].map(gist));
   return el(

@@ -1,6 +1,6 @@
 // The report's data (see shapes.py), with its numbers turned into references. Nothing here changes.
 
-import { $, fold, groupBy } from "./dom.js";
+import { $, fold } from "./dom.js";
 /** @import { Case, Item, PageAnswer, PageFinding, Payload, Point, Result, Review, Row } from "./types" */
 
 /** @type {Payload} */
@@ -49,7 +49,7 @@ function likeness(item) {
   return JSON.stringify([item.row.result.goldset, item.row.case.id, item.kind, subject, item.disputed, item.sampled]);
 }
 
-const POINTS = Array.from(groupBy(ITEMS, likeness).values(), (items) => {
+const POINTS = Array.from(Map.groupBy(ITEMS, likeness).values(), (items) => {
   const { key, kind, disputed, sampled, finding, issue, question, row } = items[0];
   const [view, screen] = question ? ["label", question] : ["review", row.case];
   /** @type {Point} */
@@ -59,7 +59,7 @@ const POINTS = Array.from(groupBy(ITEMS, likeness).values(), (items) => {
   return point;
 });
 /** The points of each view that has any, by goldset. A view has a tab, `#tab-NAME`. */
-export const VIEWS = new Map(Array.from(groupBy(POINTS, (point) => point.view), ([view, points]) => [view, groupBy(points, (point) => point.goldset)]));
+export const VIEWS = new Map(Array.from(Map.groupBy(POINTS, (point) => point.view), ([view, points]) => [view, Map.groupBy(points, (point) => point.goldset)]));
 
 let rowsByName;
 

@@ -41,17 +41,6 @@ export const plain = (name) => name.replaceAll("_", " ");
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 export const fold = (text) => text.toLowerCase().replace(/\s+/g, " ").trim();
 
-/** @template T, K @param {Iterable<T>} items @param {(item: T) => K} keyOf @returns {Map<K, T[]>} */
-export function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return groups;
-}
-
 export function offer(select, options, chosen) {
   fill(select, options.map(([value, text]) => el("option", { value, selected: value === chosen }, text)));
 }

@@ -1,7 +1,7 @@
 // The list of screens: what the address's filters let through, and moving through that.
 
 import { BY_KEY, citedBy, DATA, ITEMS, issuesOf, NOUN, RESULTS, standing, titleOf, VIEWS } from "./data.js";
-import { $, badge, count, el, fill, fold, groupBy, number, offer, ownValue, plain } from "./dom.js";
+import { $, badge, count, el, fill, fold, number, offer, ownValue, plain } from "./dom.js";
 import { rulingWords } from "./form.js";
 import { finish, progressOf } from "./progress.js";
 import { address, current, go, hashFor, linkTo, readAddress } from "./router.js";
@@ -83,7 +83,7 @@ export function chooseList() {
   if (filters === listedFor && listed.includes(current)) return;
   const points = matching(address, current);
   nothingMatches = !points.length;
-  screens = [...groupBy(points.includes(current) ? points : [...points, current], (point) => point.screen).values()];
+  screens = [...Map.groupBy(points.includes(current) ? points : [...points, current], (point) => point.screen).values()];
   [listed, listedFor] = [screens.flat(), filters];
   drawn.clear();
   showFilters();
@@ -113,7 +113,7 @@ function showFilters() {
   const systems = RESULTS.filter((result) => result.goldset === current.goldset).map((result) => [result.system, result.name]);
   offer($("filter-system"), [["", `All ${NOUN}s`], ...systems], address.system);
   const types = [...new Set(VIEWS.get(address.view).get(current.goldset).map((point) => point.finding?.type))].filter(Boolean).sort();
-  offer($("filter-type"), [["", "All types of finding"], ...Array.from(groupBy(types, fold).values(), ([type]) => [type, plain(type)])], address.type);
+  offer($("filter-type"), [["", "All types of finding"], ...Array.from(Map.groupBy(types, fold).values(), ([type]) => [type, plain(type)])], address.type);
   $("filter-goldset").hidden = $("filter-goldset").children.length < 2;
   for (const id of ["filter-system", "filter-type"]) $(id).hidden = $(id).children.length < 3;
 }

@@ -4,7 +4,7 @@
 // as a reviewer's own and what is exported are the same thing, `ownReviews`, which is worked out from those.
 
 import { attemptsOf, BY_KEY, citationsOf, DATA, hashOf, itemOf, rowOf, subjectOf } from "./data.js";
-import { fold, groupBy } from "./dom.js";
+import { fold } from "./dom.js";
 /** @import { Item, Point, Review, Row } from "./types" */
 
 const REPORT = `${DATA.run}:${DATA.blind ? "blind" : "open"}:`;
@@ -90,7 +90,7 @@ function changed(typed = false) {
   const superseded = (review) => isOwn(review) && (!isLater(review, own.get(review.key)) || saysTheSame(review, own.get(review.key)));
   const outdated = [...own.values()].filter((review) => !couldBeTypedHere(review));
   const others = [...all.filter((review) => !superseded(review)), ...outdated].filter(saysAnything);
-  earlier = groupBy(others, (review) => itemOf(review) ?? (review.kind !== "question" && rowOf(review)));
+  earlier = Map.groupBy(others, (review) => itemOf(review) ?? (review.kind !== "question" && rowOf(review)));
   for (const listener of listeners) listener(typed);
 }
 
@@ -121,7 +121,7 @@ export function knownReviewers() {
   const reviews = [...received().filter(couldBeTypedHere), ...[...kept.draft.values()].map((draft) => draft.review)].filter(saysAnything);
   const last = kept.note.get("last");
   const known = new Map(last ? [[fold(last), [last, 0]]] : []);
-  for (const [name, theirs] of groupBy(reviews, (review) => fold(review.reviewer))) {
+  for (const [name, theirs] of Map.groupBy(reviews, (review) => fold(review.reviewer))) {
     known.set(name, [theirs.at(-1).reviewer, new Set(theirs.map((review) => review.key)).size]);
   }
   return [...known.values()];

@@ -1,7 +1,7 @@
 // Exporting reviews as JSON or CSV, and importing them again. reviews/format.py reads both.
 
 import { DATA, itemOf, rowOf } from "./data.js";
-import { $, announce, count, el, fill, fold, groupBy } from "./dom.js";
+import { $, announce, count, el, fill, fold } from "./dom.js";
 import { linkTo } from "./router.js";
 import { importedFiles, markSent, notInUse, ownReviews, putFile, reviewCount, reviewer, sameName } from "./store.js";
 /** @import { Review } from "./types" */
@@ -79,7 +79,7 @@ async function importFile(file) {
 
 /** @param {Review[]} reviews */
 function whose(reviews) {
-  const byName = [...groupBy(reviews, (review) => fold(review.reviewer)).values()];
+  const byName = [...Map.groupBy(reviews, (review) => fold(review.reviewer)).values()];
   const said = (theirs) => `${count(theirs.length, theirs[0].blind ? "blind review" : "review")} by ${theirs[0].reviewer}`;
   return byName.map((theirs) => said(theirs) + (sameName(theirs[0].reviewer, reviewer) ? " (you)" : "")).join(", and ");
 }
