@@ -9,8 +9,8 @@ from pytest_auditevals.files.marks import DRAWING, TICKED, UNTICKED, marked
 from pytest_auditevals.files.pdf.geometry import Box, Piece
 
 _HIDDEN = 0b100010
-_PUSH_BUTTON = 1 << 16
-_MARKS = {"/Stamp": "[stamp]", "/Ink": DRAWING, "/FileAttachment": "[attached file]"}
+_PUSH_BUTTON, _DROP_DOWN = 1 << 16, 1 << 17
+_MARKS = {"/Ink": DRAWING, "/FileAttachment": "[attached file]"}
 
 
 @dataclass
@@ -29,16 +29,18 @@ def read_annotations(page: PageObject, turns: int, bounds: Box) -> Annotations:
         kind, words = note.get("/Subtype"), " ".join(str(note.get_inherited("/Contents", "")).split())
         boxes = _boxes(note, "/Rect", 4, turns) or [bounds._replace(top=bounds.bottom)]
         if kind == "/Widget":
-            text = _field(note)
+            text = _field(page, note)
+        elif kind in ("/Stamp", "/Watermark"):
+            text = marked("stamp", _shown(page, note)) or "[stamp]"
         elif kind == "/FreeText" and str(note.get("/IT")).lower() == "/freetexttypewriter":
             text = marked("typed", words)  # A form that has no fields is filled in this way.
         else:
             text = _MARKS.get(str(kind), "")
-            if kind == "/StrikeOut":
-                found.struck += _boxes(note, "/QuadPoints", 8, turns) or boxes
-            if words and kind not in ("/Link", "/Popup"):
-                found.comments.append(words)
-        if text:
+        if kind == "/StrikeOut":
+            found.struck += _boxes(note, "/QuadPoints", 8, turns) or boxes
+        if words and kind not in ("/Link", "/Popup", "/Widget") and words not in text:
+            found.comments.append(words)
+        if text and boxes[0].meets(bounds):
             found.pieces.append(Piece.mark(text, boxes[0]))
     return found
 
@@ -49,18 +51,42 @@ def _boxes(note: DictionaryObject, key: str, size: int, turns: int) -> list[Box]
     return [Box.of_points(turns, zip(group[::2], group[1::2], strict=True)) for group in groups]
 
 
-def _field(widget: DictionaryObject) -> str:
+def _shown(page: PageObject, note: DictionaryObject) -> str:
+    """The words in its picture of itself."""
+    looks = note.get_inherited("/AP")
+    look = looks.get_inherited("/N") if isinstance(looks, DictionaryObject) else None
+    if not isinstance(look, StreamObject):
+        return ""
+    return " ".join(page.extract_xform_text(look).split())  # type: ignore[arg-type]
+
+
+def _field(page: PageObject, widget: DictionaryObject) -> str:
     kind, value = widget.get_inherited("/FT"), widget.get_inherited("/V") or ""
+    flags = int(widget.get_inherited("/Ff", 0))
     if kind == "/Btn":
-        if int(widget.get_inherited("/Ff", 0)) & _PUSH_BUTTON:
-            return ""
+        if flags & _PUSH_BUTTON:
+            return marked("button", _shown(page, widget))
         # The value is that of a whole group of buttons, and the state this one's own.
         return UNTICKED if widget.get_inherited("/AS", value) in ("/Off", "") else TICKED
     if kind == "/Sig":
-        return "[field: signed]" if value else "[field: not signed]"
+        return marked(
+            "field", ": ".join(filter(None, ("signed" if value else "not signed", _shown(page, widget))))
+        )
     if isinstance(value, StreamObject):  # A long text is kept as a stream.
         value = create_string_object(value.get_data())
     options = [option.get_object() for option in widget.get_inherited("/Opt", ())]
     labels = {str(option[0]): str(option[-1]) for option in options if isinstance(option, list)}
     chosen = [labels.get(str(each), str(each)) for each in (value if isinstance(value, list) else [value])]
-    return marked("field", " ".join(", ".join(chosen).split())) or "[blank field]"
+    if kind == "/Ch" and options and not flags & _DROP_DOWN:  # A list box shows all its choices.
+        choices = [str(option[-1] if isinstance(option, list) else option) for option in options]
+        chosen = [
+            f"{TICKED if each in chosen else UNTICKED} {each}"
+            for each in dict.fromkeys(choices + chosen)
+            if each
+        ]
+    text = ", ".join(chosen)
+    if (
+        kind == "/Tx" and text and "/F" in widget.get_inherited("/AA", ())
+    ):  # A script formats it: 0.5 shows as 50%.
+        text = _shown(page, widget) or text
+    return marked("field", " ".join(text.split())) or "[blank field]"

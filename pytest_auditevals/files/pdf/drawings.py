@@ -1,22 +1,25 @@
 """All on a page that is not letters: rules, pictures, tick boxes and other drawings."""
 
 import ctypes
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from pytest_auditevals.files.marks import DRAWING, PICTURE, TICKED, UNTICKED
-from pytest_auditevals.files.pdf.geometry import Box, Piece, Points, upright
-from pytest_auditevals.files.pdf.hidden import Paint, in_doubt
+from pytest_auditevals.files.pdf import native
+from pytest_auditevals.files.pdf.geometry import Box, Piece, Points
+from pytest_auditevals.files.pdf.hidden import Batch, Paint, Texts, windows_of
 
 _Point = tuple[float, float]
 _THIN = 2.5  # points: a shape that is thinner is a rule
 _SPECK = 5  # points: a picture or a drawing that is smaller is a bullet or a corner
 _CROWD = 2000  # So many shapes on a page are one drawing, such as a scatter plot.
+_MOST_IN_A_BOX = 80  # points of paths: more make an icon, not a tick
 _PAPER, _PALE, _DARK = 245, 190, 70  # shades
 _TICKS = set("Xx×✓✔✗✘√")
 
@@ -60,11 +63,14 @@ class Drawings:
         self.rules: list[Box] = []
         self._pictures: list[Box] = []
         self._shapes: list[_Shape] = []
-        self._texts: list[tuple[object, pdfium.PdfMatrix]] = []
+        self._batches: list[Batch] = []
+        self._written = 0  # how many texts are in them
         self._paints: list[Paint] = []
         self._turns, self._bounds, self._paths = turns, bounds, 0
-        self._visit(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, pdfium.PdfMatrix())
-        self._inks = [_ink(text) for text, _ in self._texts]
+        holder = native.address(page.raw)
+        things = native.each("FPDFPage_GetObject", holder, range(raw.FPDFPage_CountObjects(page.raw)))
+        self._visit(things, pdfium.PdfMatrix(), bounds)
+        self.texts = Texts(self._batches, turns)
 
     @property
     def pictured(self) -> float:
@@ -79,67 +85,56 @@ class Drawings:
     @property
     def is_ocr(self) -> bool:
         """Whether most of the text is not drawn, but stands for the words in a picture."""
-        return bool(self._pictures) and self._inks.count(None) > len(self._inks) / 2
+        return bool(self._pictures and self.texts.undrawn.sum() > self._written / 2)
 
-    def doubtful_texts(self) -> list[object]:
-        """Those that may be hidden."""
-        inks = self._inks
-        if not self._paints and all(ink is not None and ink < _PALE for ink in inks):  # as on most pages
-            return []
-        boxes = [self._text_box(*each) for each in self._texts]
-        doubts = in_doubt(boxes, [ink or 0 for ink in inks], self._paints[:_CROWD])
-        places = {
-            box
-            for ink, box, doubt in zip(inks, boxes, doubts, strict=True)
-            if (not any(map(box.meets, self._pictures)) if ink is None else doubt)
-        }
-        # With their copies: a line that is painted over and drawn again is not hidden.
-        return [text for (text, _), box in zip(self._texts, boxes, strict=True) if box in places]
+    def doubtful_texts(self, has_layers: bool) -> list[int]:
+        return self.texts.in_doubt(self._paints[:_CROWD], self._pictures, has_layers)
 
-    def _text_box(self, text: object, matrix: pdfium.PdfMatrix) -> Box:
-        raw.FPDFPageObj_GetBounds(text, *(edges := [ctypes.c_float() for _ in range(4)]))
-        return Box(*upright(self._turns, *(round(x, 1) for x in matrix.on_rect(*(e.value for e in edges)))))
+    def _visit(self, things: list[int], outer: pdfium.PdfMatrix, window: Box) -> None:
+        windows, start = windows_of(things, self._turns, outer, window, window is self._bounds), 0
+        for kind, same in groupby(map(native.function("FPDFPageObj_GetType"), things)):
+            own = slice(start, start := start + len(list(same)))
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                self._batches.append(Batch(things[own], outer, windows[own]))
+                self._written += len(things[own])
+            else:
+                for thing, edges in zip(things[own], windows[own].tolist(), strict=True):
+                    self._add(kind, thing, outer, Box(*edges))
 
-    def _visit(
-        self, holder: object, count: Callable[..., int], get: Callable[..., object], outer: pdfium.PdfMatrix
-    ) -> None:
-        for i in range(count(holder)):
-            if (kind := raw.FPDFPageObj_GetType(thing := get(holder, i))) == raw.FPDF_PAGEOBJ_TEXT:
-                self._texts.append((thing, outer))
-                continue
-            raw.FPDFPageObj_GetMatrix(thing, own := raw.FS_MATRIX())
-            matrix = pdfium.PdfMatrix.from_raw(own).multiply(outer)
-            if kind == raw.FPDF_PAGEOBJ_FORM:
-                self._visit(thing, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, matrix)
-            elif kind == raw.FPDF_PAGEOBJ_PATH:
-                self._add_path(thing, matrix)
-            elif kind == raw.FPDF_PAGEOBJ_IMAGE:  # It is a unit square, which the matrix places.
-                corners = (matrix.on_point(x, y) for x in (0, 1) for y in (0, 1))
-                if (box := Box.of_points(self._turns, corners)).meets(self._bounds):
-                    self._pictures.append(box)
-                    if box.area_within(self._bounds) < self._bounds.width * self._bounds.height / 2:
-                        self._paints.append(Paint(box, 128, len(self._texts)))  # A scan may lie over its OCR.
+    def _add(self, kind: int, thing: int, outer: pdfium.PdfMatrix, window: Box) -> None:
+        native.function("FPDFPageObj_GetMatrix")(thing, own := (ctypes.c_float * 6)())
+        matrix = pdfium.PdfMatrix(*own).multiply(outer)
+        if kind == raw.FPDF_PAGEOBJ_FORM:
+            count = native.function("FPDFFormObj_CountObjects")(thing)
+            self._visit(native.each("FPDFFormObj_GetObject", thing, range(count)), matrix, window)
+        elif kind == raw.FPDF_PAGEOBJ_PATH:
+            self._add_path(thing, matrix, window)
+        elif kind == raw.FPDF_PAGEOBJ_IMAGE:  # It is a unit square, which the matrix places.
+            corners = (matrix.on_point(x, y) for x in (0, 1) for y in (0, 1))
+            if (box := Box.of_points(self._turns, corners)).meets(window):
+                self._pictures.append(box := box.within(window))
+                if box.area_within(self._bounds) < self._bounds.width * self._bounds.height / 2:
+                    self._paints.append(Paint(box, 128, self._written))  # A scan may lie over its OCR.
 
-    def _add_path(self, path: object, matrix: pdfium.PdfMatrix) -> None:
+    def _add_path(self, path: int, matrix: pdfium.PdfMatrix, window: Box) -> None:
         filled, stroked = ctypes.c_int(), ctypes.c_int()
-        raw.FPDFPath_GetDrawMode(path, filled, stroked)
-        outlined = bool(stroked.value) and _shade(raw.FPDFPageObj_GetStrokeColor, path) < _PAPER
-        shade = _shade(raw.FPDFPageObj_GetFillColor, path) if filled.value else 255
+        native.function("FPDFPath_GetDrawMode")(path, ctypes.byref(filled), ctypes.byref(stroked))
+        outlined = bool(stroked.value) and _shade("FPDFPageObj_GetStrokeColor", path) < _PAPER
+        shade = _shade("FPDFPageObj_GetFillColor", path) if filled.value else 255
         self._paths += 1
         for points, curved in _subpaths(path, matrix):
-            if not (box := Box.of_points(self._turns, points)).meets(self._bounds):
+            if not (box := Box.of_points(self._turns, points)).meets(window, 1):
                 continue
             if min(box.width, box.height) < _THIN:
                 if (outlined or shade < _PAPER) and max(box.width, box.height) > (20 if curved else _THIN):
                     self.rules.append(box)
                 continue
             if filled.value:
-                self._paints.append(Paint(box, shade, len(self._texts)))
-            sides = [Box.of_points(self._turns, ends) for ends in pairwise(points)]
-            level = [side for side in sides if min(side.width, side.height) < 0.5]
+                self._paints.append(Paint(box.within(window), shade, self._written))
+            level = [(p, q) for p, q in pairwise(points) if abs(p[0] - q[0]) < 0.5 or abs(p[1] - q[1]) < 0.5]
             if outlined and not curved:
-                self.rules += [side for side in level if max(side.width, side.height) > _THIN]
-            slanted = curved or len(level) < len(sides)
+                self.rules += [Box.of_points(self._turns, ends) for ends in level if math.dist(*ends) > _THIN]
+            slanted = curved or len(level) < len(points) - 1
             self._shapes.append(_Shape(box, len(points), slanted, curved, outlined, shade, self._paths))
 
     def with_marks(self, pieces: list[Piece]) -> list[Piece]:
@@ -158,6 +153,8 @@ class Drawings:
             level = [piece for piece in pieces if abs(piece.middle - frame.box.centre[1]) < piece.size]
             inside = [p for p in level if p.box.area_within(frame.box) > 0.3 * p.box.width * p.size]
             held = [small[i] for i in middles.within(frame.box)]
+            if sum(shape.points for shape in held) > _MOST_IN_A_BOX:
+                continue
             is_tile = frame.inked and not frame.stroked  # An X on a patch of colour is a letter.
             ticked = (bool(inside) and not is_tile) or any(shape.ticks(frame) for shape in held)
             shade = min(shape.shade for shape in (frame, *held))
@@ -199,34 +196,31 @@ class Drawings:
         return [shape for shape in self._shapes if shape.inked and not 12 < shape.points < 20]
 
 
-def _shade(get_colour: Callable[..., int], path: object) -> int:
-    red, green, blue, alpha = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint()
-    if not get_colour(path, red, green, blue, alpha):  # a pattern
+def _shade(colour: str, path: int) -> int:
+    places = range(start := ctypes.addressof(channels := (ctypes.c_uint * 4)()), start + 16, 4)
+    if not native.function(colour)(path, *places):  # a pattern
         return 128
-    return (red.value + green.value + blue.value) // 3 if alpha.value else 255
+    return sum(channels[:3]) // 3 if channels[3] else 255
 
 
-def _ink(text: object) -> int | None:
-    """Its shade, unless it is not drawn."""
-    if raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
-        return None
-    return _shade(raw.FPDFPageObj_GetFillColor, text)
+def _points(segments: Sequence[int], matrix: pdfium.PdfMatrix) -> list[_Point]:
+    (a, b, c, d, e, f), get = matrix.get(), native.function("FPDFPathSegment_GetPoint")
+    start, points = ctypes.addressof(point := (ctypes.c_float * 2)()), []
+    for segment in segments:
+        get(segment, start, start + 4)
+        x, y = point
+        points.append((a * x + c * y + e, b * x + d * y + f))
+    return points
 
 
-def _subpaths(path: object, matrix: pdfium.PdfMatrix) -> Iterator[tuple[list[_Point], bool]]:
+def _subpaths(path: int, matrix: pdfium.PdfMatrix) -> Iterator[tuple[list[_Point], bool]]:
     """The points of each stroke of the pen, and whether it has a curve."""
-    points, curved, x, y = list[_Point](), False, ctypes.c_float(), ctypes.c_float()
-    for i in range(raw.FPDFPath_CountSegments(path)):
-        segment = raw.FPDFPath_GetPathSegment(path, i)
-        kind = raw.FPDFPathSegment_GetType(segment)
-        if kind == raw.FPDF_SEGMENT_MOVETO and points:
-            yield points, curved
-            points, curved = [], False
-        raw.FPDFPathSegment_GetPoint(segment, x, y)
-        points.append(matrix.on_point(x.value, y.value))
-        curved |= kind == raw.FPDF_SEGMENT_BEZIERTO
-    if points:
-        yield points, curved
+    count = native.function("FPDFPath_CountSegments")(path)
+    segments = native.each("FPDFPath_GetPathSegment", path, range(count))
+    kinds, points = list(map(native.function("FPDFPathSegment_GetType"), segments)), _points(segments, matrix)
+    starts = [i for i, kind in enumerate(kinds) if kind == raw.FPDF_SEGMENT_MOVETO or not i]
+    for start, end in pairwise([*starts, count]):
+        yield points[start:end], raw.FPDF_SEGMENT_BEZIERTO in kinds[start:end]
 
 
 def _joined(boxes: list[Box]) -> list[Box]:

@@ -54,6 +54,13 @@ class Box(NamedTuple):
         across = max(self.left, other.left) - min(self.right, other.right)
         return across <= within and max(self.top, other.top) - min(self.bottom, other.bottom) <= within
 
+    def within(self, other: "Box") -> "Box":
+        """The part that is, which may be empty."""
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        return Box(
+            left, top, max(left, min(self.right, other.right)), max(top, min(self.bottom, other.bottom))
+        )
+
     def area_within(self, other: "Box") -> float:
         width = min(self.right, other.right) - max(self.left, other.left)
         return max(width, 0) * max(min(self.bottom, other.bottom) - max(self.top, other.top), 0)
@@ -81,8 +88,8 @@ class Piece:
     size: float  # of the font
     spaced: bool = True  # whether the file has a space before it
     struck: bool = False
-    turned: bool = False  # at another angle than the page's text, as a watermark is
     order: int = -1  # of its first letter in the file. A mark has none.
+    turned: "Turned | None" = None  # if it is at another angle than the page's text, as a watermark is
 
     @classmethod
     def mark(cls, text: str, box: Box) -> Self:
@@ -97,3 +104,8 @@ class Piece:
     @property
     def box(self) -> Box:
         return Box(self.left, self.baseline - 0.8 * self.size, self.right, self.baseline + 0.2 * self.size)
+
+
+class Turned(NamedTuple):
+    stretch: int  # the same for pieces that follow each other at one angle
+    upright: Piece  # as it stands once the page is turned to read it

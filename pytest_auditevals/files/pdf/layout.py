@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from pytest_auditevals.files.marks import MERGED_UP
 from pytest_auditevals.files.pdf.geometry import Box, Piece
-from pytest_auditevals.files.pdf.lines import Line, aligned, lines_of, phrases
+from pytest_auditevals.files.pdf.lines import Line, aligned, lines_of, phrases, stretches_of
 from pytest_auditevals.files.pdf.tables import RuledTable, ruled_tables
 
 _PROSE = 22  # characters: a shorter line may as well be a cell
@@ -19,6 +19,8 @@ def lay_out(pieces: list[Piece], rules: list[Box]) -> str:
     loose = [piece for piece in pieces if id(piece) not in taken]
     down = [rule for rule in rules if rule.height > rule.width]
     lines = [phrases(line, down) for line in lines_of([piece for piece in loose if not piece.turned])]
+    if lines and not tables and all(len(line) == 1 for line in lines):  # as on most pages
+        return "\n\n".join([aligned(lines), *_turned(loose)])
     # While columns are sought, a table is a line as wide as itself.
     stand_ins = {id(piece := Piece("|", t.box.left, t.box.right, t.box.top, 1)): (piece, t) for t in tables}
     everything = [piece for line in lines for piece in line] + [piece for piece, _ in stand_ins.values()]
@@ -26,7 +28,17 @@ def lay_out(pieces: list[Piece], rules: list[Box]) -> str:
     for column in _columns(everything):
         own = [stand_ins[id(piece)][1] for piece in column if id(piece) in stand_ins]
         blocks += _blocks([piece for piece in column if id(piece) not in stand_ins], own, down)
-    return "\n\n".join(blocks + [piece.text for piece in loose if piece.turned])
+    return "\n\n".join(blocks + _turned(loose))
+
+
+def _turned(pieces: list[Piece]) -> list[str]:
+    texts = list[str]()
+    for is_letter, same in groupby(stretches_of(pieces), lambda own: len(own) == 1 and len(own[0].text) < 3):
+        if is_letter:  # On a curve, each has an angle of its own.
+            texts.append("".join(" " * own[0].spaced + own[0].text for own in same).strip())
+        else:
+            texts += [lay_out(own, []) for own in same]
+    return texts
 
 
 def _blocks(pieces: list[Piece], tables: list[RuledTable], down: list[Box]) -> Iterator[str]:
@@ -36,7 +48,7 @@ def _blocks(pieces: list[Piece], tables: list[RuledTable], down: list[Box]) -> I
         if _is_part_of_more(table, lines, others):
             level = [piece for piece in table.pieces if not piece.turned]
             rows = [piece for line in lines_of(level) for piece in phrases(line, down)]
-            turned = [piece for piece in table.pieces if piece.turned]
+            turned = table.turned
             yield from _blocks(
                 pieces + rows + turned, [other for other in tables if other is not table], down
             )

@@ -3,7 +3,8 @@
 import heapq
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
+from itertools import groupby, pairwise
 from statistics import median
 
 from pytest_auditevals.files.marks import marked, raised
@@ -19,23 +20,32 @@ def lines_of(pieces: list[Piece]) -> list[list[Piece]]:
     """From the top, each from the left."""
     lines: list[list[Piece]] = []
     first: Piece | None = None
-    for piece in sorted(pieces, key=lambda piece: piece.middle):
+    for piece in sorted(pieces, key=lambda piece: piece.baseline - 0.3 * piece.size):
         if first is None or not _is_level(first, piece):
             lines.append([])
             first = piece
         elif len(piece.text) > len(first.text) and len(first.text) < 4:  # It may be raised, or a bullet.
             first = piece
         lines[-1].append(piece)
-    return [sorted(line, key=lambda piece: piece.left) for line in lines]
+    return [line if len(line) == 1 else sorted(line, key=lambda piece: piece.left) for line in lines]
 
 
 def _is_level(one: Piece, other: Piece) -> bool:
-    small, large = sorted((one.size, other.size))
-    return abs(one.middle - other.middle) < 0.5 * min(large, 1.5 * small)
+    small, large = (one.size, other.size) if one.size < other.size else (other.size, one.size)
+    away = abs(one.baseline - other.baseline - 0.3 * (one.size - other.size))
+    return away < 0.5 * large and away < 0.75 * small
+
+
+def stretches_of(pieces: list[Piece]) -> list[list[Piece]]:
+    """Those that are turned, set upright and grouped by their angle."""
+    turned = [piece.turned for piece in pieces if piece.turned]
+    return [[each.upright for each in same] for _, same in groupby(turned, lambda each: each.stretch)]
 
 
 def phrases(pieces: list[Piece], rules: Sequence[Box] = ()) -> Line:
     """The pieces of a line, with those joined that read on and that no rule parts."""
+    if len(pieces) == 1:
+        return [_phrase(pieces)]
     groups: list[list[Piece]] = []
     for piece in pieces:
         last = groups[-1][-1] if groups else None
@@ -67,16 +77,22 @@ def _reads_on(last: Piece, piece: Piece, rules: Sequence[Box]) -> bool:
 
 
 def _phrase(pieces: list[Piece]) -> Piece:
+    if len(pieces) == 1:
+        return (
+            replace(pieces[0], text=marked("struck out", pieces[0].text), struck=False)
+            if pieces[0].struck
+            else pieces[0]
+        )
     main = max(pieces, key=lambda piece: len(piece.text))
     left, right = pieces[0].left, pieces[-1].right
     if _LEFTWARDS.search(main.text):
         pieces = pieces[::-1]
-    stretches = [(pieces[0].struck, pieces[0].text)]
+    is_note = _is_raised(pieces[0], pieces[1]) and len(pieces[0].text) < 4
+    stretches = [(pieces[0].struck, raised(pieces[0].text) if is_note else pieces[0].text)]
     for last, piece in pairwise(pieces):
         gap = max(piece.left - last.right, last.left - piece.right) / max(last.size, piece.size)
-        is_raised = piece.size < 0.9 * last.size and last.baseline - piece.baseline > 0.2 * last.size
-        text = raised(piece.text) if is_raised and gap < 0.3 else piece.text
-        space = " " if gap > 0.18 or piece.spaced else ""
+        text = raised(piece.text) if _is_raised(piece, last) and gap < 0.3 else piece.text
+        space = " " if gap > 0.18 or piece.spaced or (_is_raised(last, piece) and text[0].isalnum()) else ""
         if piece.struck == last.struck:
             text = stretches.pop()[1] + space + text
             stretches.append((piece.struck, text))
@@ -84,6 +100,11 @@ def _phrase(pieces: list[Piece]) -> Piece:
             stretches.append((piece.struck, space + text))
     text = "".join(marked("struck out", text) if struck else text for struck, text in stretches)
     return Piece(text, left, right, main.baseline, main.size, order=main.order)
+
+
+def _is_raised(piece: Piece, beside: Piece) -> bool:
+    is_small = 0.45 * beside.size < piece.size < 0.9 * beside.size and min(piece.order, beside.order) >= 0
+    return is_small and beside.baseline - piece.baseline > 0.2 * beside.size
 
 
 def aligned(lines: list[Line]) -> str:

@@ -10,23 +10,24 @@ from typing import NamedTuple
 
 import pypdfium2 as pdfium
 from pypdf import PageObject, PdfReader
-from pypdf.generic import DictionaryObject
+from pypdf.generic import DictionaryObject, StreamObject
 
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.files.archive import parsing
 from pytest_auditevals.files.limits import MAX_FILE_BYTES, MAX_PAGE_BYTES, MAX_PAGES
-from pytest_auditevals.files.marks import DRAWING, OCR, PICTURE, marked
+from pytest_auditevals.files.marks import DRAWING, OCR, PICTURE, UNKNOWN, marked
 from pytest_auditevals.files.pdf.annotations import read_annotations
 from pytest_auditevals.files.pdf.drawings import Drawings
+from pytest_auditevals.files.pdf.fonts import Fonts
 from pytest_auditevals.files.pdf.geometry import Piece
 from pytest_auditevals.files.pdf.layout import lay_out
-from pytest_auditevals.files.pdf.letters import UNKNOWN, Letters
+from pytest_auditevals.files.pdf.letters import Letters
+from pytest_auditevals.files.pdf.runs import pieces_of
 from pytest_auditevals.files.reading import Reading, Unread
 
 _STAMP = 300  # characters: a scan may carry a page number and a "controlled copy" notice as real text
 _OUTLINES = 200  # curves: letters that were turned into drawings
 _BROKEN_WORD = re.compile(rf"[a-z]{{2}}{UNKNOWN}+[a-z]|{UNKNOWN}[a-z]{{2}}|{UNKNOWN}\d")
-_EAST_ASIAN = re.compile("/(GB|B5|ETen|CNS|KSC|90|83|EUC|Uni).*-[HV]$")  # encodings
 
 
 class _Page(NamedTuple):
@@ -40,12 +41,13 @@ def read_pdf(file: str, data: bytes, comments: bool) -> Reading:
     with parsing(file, "a PDF"), _complaints() as complaints:
         structure = PdfReader(io.BytesIO(data))
         _check(file, structure, complaints)
+        has_layers = _has_layers_off(structure)
         with closing(pdfium.PdfDocument(data)) as document:
             if len(document) != len(structure.pages):
                 raise InputError(f"{file}: its list of pages is damaged. Export the PDF again.")
             for i, described in enumerate(structure.pages):
                 with closing(document[i]) as drawn:
-                    page = _read_page(drawn, described)
+                    page = _read_page(drawn, described, has_layers)
                 notes = [marked("comment", words) for words in page.comments if comments]
                 starts.append(size)
                 if text := "\n".join([page.text, *notes]).strip("\n"):
@@ -76,8 +78,9 @@ def _check(file: str, structure: PdfReader, complaints: list[logging.LogRecord])
     damaged = []
     for number, page in enumerate(structure.pages, 1):
         complaints.clear()
-        contents = page.get_contents()
-        size = 0 if contents is None else len(contents.get_data())
+        contents = page.get_inherited("/Contents")
+        streams = [each.get_object() for each in contents] if isinstance(contents, list) else [contents]
+        size = sum(len(each.get_data()) for each in streams if isinstance(each, StreamObject))
         if size > MAX_PAGE_BYTES:
             raise InputError(
                 f"{file}: page {number} unpacks to more than {MAX_PAGE_BYTES // 10**6} MB. Simplify it."
@@ -103,33 +106,33 @@ def _complaints() -> Iterator[list[logging.LogRecord]]:
         logger.setLevel(level)
 
 
-def _read_page(drawn: pdfium.PdfPage, described: PageObject) -> _Page:
-    letters = Letters(drawn)
+def _has_layers_off(structure: PdfReader) -> bool:
+    layers = structure.root_object.get_inherited("/OCProperties")
+    view = layers.get_inherited("/D") if isinstance(layers, DictionaryObject) else None
+    return isinstance(view, DictionaryObject) and any(map(view.get_inherited, ("/OFF", "/AS", "/BaseState")))
+
+
+def _read_page(drawn: pdfium.PdfPage, described: PageObject, has_layers: bool) -> _Page:
+    letters = Letters(drawn, Fonts(described), has_layers)
     drawings = letters.drawings
     annotations = read_annotations(described, letters.turns, letters.bounds)
-    words = letters.pieces(drawings.rules, annotations.struck)
+    words = pieces_of(letters, drawings.rules, annotations.struck)
     text = lay_out(drawings.with_marks(words + annotations.pieces), drawings.rules)
-    unread = Unread.FONT if _lacks_font(described, text) else _unread(words, drawings)
+    unread = Unread.FONT if letters.lack_a_font() else _unread(words, drawings)
     parts = (OCR * drawings.is_ocr, text, marked("hidden", letters.hidden))
     return _Page("\n\n".join(filter(None, parts)), unread, annotations.comments)
-
-
-def _lacks_font(page: PageObject, text: str) -> bool:
-    """PDFium drops East Asian text whose font is neither in the file nor on this machine."""
-    for name, font in page.get_inherited("/Resources", DictionaryObject()).get_inherited("/Font", {}).items():
-        if _EAST_ASIAN.match(str(font.get_object().get("/Encoding"))) and max(text, default="") < "\u2e80":
-            return (contents := page.get_contents()) is not None and name.encode() in contents.get_data()
-    return False
 
 
 def _unread(words: list[Piece], drawings: Drawings) -> Unread | None:
     text = "".join(piece.text for piece in words).replace(" ", "")
     # A lone sign with no name is shown as such. In a word or a figure, it changes what is said.
-    if any(_BROKEN_WORD.search(piece.text) for piece in words):
+    if UNKNOWN in text and (
+        any(_BROKEN_WORD.search(piece.text) for piece in words)
+        or text.count(UNKNOWN) > max(len(text) / 10, 3)
+        or sum(UNKNOWN * 3 in piece.text for piece in words) > 1
+    ):
         return Unread.FONT
-    if text.count(UNKNOWN) > max(len(text) / 10, 3) or sum(UNKNOWN * 3 in piece.text for piece in words) > 1:
-        return Unread.FONT
-    if len(text) < _STAMP and drawings.pictured > 0.5:
+    if len(text) < _STAMP and drawings.pictured > 0.5 and not drawings.is_ocr:
         return Unread.SCAN
     if not text and (drawings.pictured > 0.1 or drawings.curves > _OUTLINES):
         return Unread.SCAN

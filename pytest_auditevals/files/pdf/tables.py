@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from pytest_auditevals.files.marks import MERGED_LEFT, MERGED_UP, table_row
 from pytest_auditevals.files.pdf.geometry import Box, Piece, Points
-from pytest_auditevals.files.pdf.lines import FIGURE, Line, lines_of, phrases
+from pytest_auditevals.files.pdf.lines import FIGURE, Line, lines_of, phrases, stretches_of
 
 _AMOUNT = re.compile(r"\d[.,]\d")
 _MOST_CROSSINGS = 20_000  # With more, the rules are a map or graph paper, and finding cells takes minutes.
@@ -17,6 +17,7 @@ _MOST_CROSSINGS = 20_000  # With more, the rules are a map or graph paper, and f
 class RuledTable:
     box: Box
     pieces: list[Piece]
+    turned: list[Piece]  # the text of each cell that is on its side
     text: str
 
 
@@ -34,13 +35,24 @@ def ruled_tables(rules: list[Box], pieces: list[Piece]) -> Iterator[RuledTable]:
         filled = {cell: _cell_lines(own) for cell, own in held.items()}
         is_grid = box not in filled and len({cell.left for cell in filled}) > 1
         if is_grid and not any(map(_has_columns, filled.values())):
-            yield RuledTable(box, inside, "\n".join(_rows(cells, filled)))
+            yield RuledTable(
+                box,
+                inside,
+                [piece for own in held.values() for piece in _on_its_side(own)],
+                "\n".join(_rows(cells, filled)),
+            )
 
 
 def _cell_lines(pieces: list[Piece]) -> list[Line]:
-    if all(piece.turned for piece in pieces):  # a header on its side
-        return [[replace(pieces[0], text=" ".join(piece.text for piece in pieces))]]
-    return [phrases(line) for line in lines_of(pieces)]
+    return [
+        phrases(line)
+        for line in lines_of([piece for piece in pieces if not piece.turned] + _on_its_side(pieces))
+    ]
+
+
+def _on_its_side(pieces: list[Piece]) -> list[Piece]:
+    texts = [piece.text for own in stretches_of(pieces) for line in lines_of(own) for piece in phrases(line)]
+    return [replace(piece, text=" ".join(texts), turned=None) for piece in pieces if piece.turned][:1]
 
 
 def _anchor(piece: Piece) -> tuple[float, float]:

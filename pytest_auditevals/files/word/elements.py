@@ -29,6 +29,7 @@ class Styles:
 
     def __init__(self, parts: list[Element]) -> None:
         self._styles = by_id(parts, "style", "styleId")
+        self._has_shapes: dict[Element, bool] = {}
         self._found: dict[tuple[str | None, str], str | None] = {}
 
     def of_style(self, style: str | None, path: str) -> str | None:
@@ -53,3 +54,20 @@ class Styles:
             settings = (own.get(name), *(self.of_style(style, f"rPr/{name}") for style in styles))
             found[name] = next((setting for setting in settings if setting is not None), None)
         return found
+
+    def is_on_paper(self, run: Element) -> bool:
+        """Whether nothing could give it a background: shading, a style, a shape or the page's colour."""
+        holders = [run, *run.iterancestors()]
+        if (root := holders[-1]) not in self._has_shapes:
+            shapes = root.iter("{*}anchor", W + "pict", W + "txbxContent", W + "background")
+            self._has_shapes[root] = next(shapes, None) is not None
+        settings = [each for holder in holders for each in holder[:2] if name_of(each).endswith("Pr")]
+        for setting in settings:  # The list grows by the styles that it names, and by theirs.
+            for named in setting.iter(W + "rStyle", W + "pStyle", W + "tblStyle", W + "basedOn"):
+                if (style := self._styles.get(named.get(W + "val"))) is not None and style not in settings:
+                    settings.append(style)
+        return not self._has_shapes[root] and all(
+            each.get(W + "val") in ("clear", "nil") and each.get(W + "fill", "auto") in ("auto", "FFFFFF")
+            for setting in settings
+            for each in setting.iter(W + "shd", W + "highlight")
+        )

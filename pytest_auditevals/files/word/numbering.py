@@ -2,12 +2,34 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from pytest_auditevals.files.marks import TICKED, UNTICKED, with_signs
 from pytest_auditevals.files.word.elements import Element, Styles, W, by_id, is_on, value
 
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+
+_UNITS = "One Two Three Four Five Six Seven Eight Nine Ten Eleven Twelve"
+_ORDINALS = "First Second Third Fourth Fifth Sixth Seventh Eighth Ninth Tenth Eleventh Twelfth"
+_HAN = [
+    (tens + units).removeprefix("一" if tens else "")
+    for tens in ("", *(f"{n}十" for n in "一二三四五六七八九"))
+    for units in ("", *"一二三四五六七八九")
+][1:]
+# By how a format's name starts. Past the end of its list, a number is written in digits.
+_NAMED: dict[str, Sequence[str]] = {
+    "cardinalText": _UNITS.split(),
+    "ordinalText": _ORDINALS.split(),
+    "decimalEnclosedCircle": "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳",
+    "russianLower": "абвгдежзиклмнопрстуфхцчшщыэюя",
+    "russianUpper": "АБВГДЕЖЗИКЛМНОПРСТУФХЦЧШЩЫЭЮЯ",
+    "arabicAlpha": "أبتثجحخدذرزسشصضطظعغفقكلمنهوي",
+    "arabicAbjad": "أبجدهوزحطيكلمنسعفصقرشتثخذضظغ",
+    "hebrew": "אבגדהוזחטי",
+    "ideographTraditional": "甲乙丙丁戊己庚辛壬癸",
+    **dict.fromkeys(("chineseCounting", "japaneseCounting", "taiwaneseCounting"), _HAN),
+}
 
 
 class Numbering:
@@ -78,6 +100,12 @@ def _bullet(level: Element) -> str:
 
 
 def _numeral(number: int, form: str) -> str:
+    for name, numerals in _NAMED.items():
+        if form.startswith(name) and 0 < number <= len(numerals):
+            return numerals[number - 1]
+    if form == "ordinal":
+        endings = {} if number // 10 % 10 == 1 else {1: "st", 2: "nd", 3: "rd"}
+        return f"{number}{endings.get(number % 10, 'th')}"
     if not (form.endswith(("Letter", "Roman")) and 0 < number < 4000):
         return "" if form == "none" else str(number).zfill(2 if form == "decimalZero" else 1)
     text = ""
