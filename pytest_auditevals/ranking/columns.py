@@ -99,8 +99,9 @@ def id_column(source: ScoreTable, name: str) -> Column:
 def read_id(written: str) -> str:
     """Programs that take an id for a number spoil it: 42.0 can be mended, and 4.2E+15 cannot."""
     text = f"nullif({_trimmed(written)}, '')"
+    odd = f"{written} = '' OR contains({written}, '.') OR contains({written}, '+') OR {_untidy(written)}"
     return (
-        f"CASE WHEN regexp_full_match({written}, '[\\w-]+') THEN {written} "
+        f"CASE WHEN NOT ({odd}) THEN {written} "
         f"WHEN NOT regexp_full_match({text}, '{_ROUNDED_ID}') "
         f"THEN regexp_replace({text}, '^(\\d+)\\.0$', '\\1') END"
     )
@@ -190,10 +191,13 @@ def _text(source: ScoreTable, name: str) -> str:
 def _trimmed(cell: str) -> str:
     """Without space around it or invisible characters, and with one way to write each accented letter."""
     seen = f"translate(nfc_normalize({cell}), '{ODD_SPACES}{INVISIBLE}', '{' ' * len(ODD_SPACES)}')"
-    # That is slow, and few cells need it.
+    return f"CASE WHEN {_untidy(cell)} THEN trim({seen}, '{_PADDING}') ELSE {cell} END"
+
+
+def _untidy(cell: str) -> str:
+    """Trimming is slow, and only a cell that is padded or not ASCII can need it."""
     padded = " OR ".join(f"prefix({cell}, '{each}') OR suffix({cell}, '{each}')" for each in _PADDING)
-    not_ascii = f"strlen({cell}) != length({cell})"
-    return f"CASE WHEN {padded} OR {not_ascii} THEN trim({seen}, '{_PADDING}') ELSE {cell} END"
+    return f"{padded} OR strlen({cell}) != length({cell})"
 
 
 def _sample(source: ScoreTable, name: str) -> list[str]:
