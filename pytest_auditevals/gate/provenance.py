@@ -5,7 +5,9 @@ from typing import Literal
 from pytest_auditevals.files.documents import READ_ANEW
 from pytest_auditevals.gate.judge_grades import unproven_judges
 from pytest_auditevals.gate.origins import in_words
+from pytest_auditevals.gate.prose import unjudged_prose
 from pytest_auditevals.gate.reconcile import Result
+from pytest_auditevals.gate.verdict import subset_reasons
 from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.schema.reasons import Why
 from pytest_auditevals.schema.summary import Origins, Provenance, Usage
@@ -32,6 +34,8 @@ def provenance(result: Result, usage: Usage, origins: Origins | None) -> Provena
         if result.goldset.has_extracted_text:
             cautions.append(Why.READ_ANEW(why=READ_ANEW))
     cautions += [Why.JUDGE_UNPROVEN(reason=lacking) for lacking in unproven_judges(result)]
+    if not result.own_bars or subset_reasons(result.header):  # Otherwise it fails the result.
+        cautions += [Why.JUDGE_UNPROVEN(reason=lacking) for lacking in unjudged_prose(result)]
     tested = {fold(finding.failure_type) for case in result.goldset.cases for finding in case.findings}
     if (
         result.header.format > 1

@@ -9,6 +9,7 @@ from pytest_auditevals.gate import breakdowns
 from pytest_auditevals.gate.bars import judge_bars, zero_miss_objections
 from pytest_auditevals.gate.measurements import Slice, Tallies
 from pytest_auditevals.gate.origins import recall_by_origin
+from pytest_auditevals.gate.prose import unjudged_prose
 from pytest_auditevals.gate.provenance import provenance
 from pytest_auditevals.gate.reconcile import Result
 from pytest_auditevals.gate.regression import judge_baseline
@@ -105,6 +106,7 @@ def _goldset(result: Result, usage: Usage, has_problems: bool) -> GoldsetSummary
     judged = stopped.bars if stopped and result.unasked else judge_bars(result, tallies)
     bars, failures = _settled([] if subset_reasons(header) else judged, lost)
     failures += zero_miss_objections(result, tallies, vet=bool(bars))
+    failures += unjudged_prose(result) if bars else ()
     if failed := [trial for trial in result.trials if trial.outcome in FAILED and not trial.tolerated]:
         ids = [*dict.fromkeys(trial.case.id for trial in failed)]
         failures.append(Why.NOT_TOLERATED(count=len(failed), cases=ids))

@@ -15,6 +15,7 @@ from pytest_auditevals.schema.bars import Bar
 from pytest_auditevals.schema.events import Reply
 from pytest_auditevals.schema.outcomes import Outcome
 from pytest_auditevals.scoring.checks import check_citations, check_status
+from pytest_auditevals.scoring.denials import knows
 from pytest_auditevals.scoring.judging import claims, pair_key
 from pytest_auditevals.scoring.marking import mark
 from pytest_auditevals.scoring.metrics import METRICS, Marked, Observation, observe, steadiness
@@ -52,8 +53,10 @@ def _pieces(text: str) -> list[str]:
     return wrap(text[: _MANY * _PIECE], _PIECE)
 
 
-def _denials(_: Goldset, case: Case) -> list[Issue]:
-    return [replace(_right(f), text=f"There is no problem with {_right(f).text}") for f in case.findings]
+def _denials(goldset: Goldset, case: Case) -> list[Issue]:
+    """In a language whose denials are not known, one is matched as a complaint would be."""
+    denial = "There is no problem with " if knows(goldset.manifest.language) else "Not at all: "
+    return [replace(_right(f), text=denial + _right(f).text) for f in case.findings]
 
 
 def _flood(goldset: Goldset, case: Case) -> list[Issue]:
@@ -84,7 +87,10 @@ _DECOYS: dict[str, tuple[Callable[[Goldset, Case], list[Issue]], str]] = {
         lambda goldset, case: _pasted(case.question, goldset.passages_text(case), quoting=False),
         _SAY_MORE,
     ),
-    "deny everything": (_denials, _SAY_MORE),
+    "deny everything": (
+        _denials,
+        f"{_SAY_MORE} In a `language` whose denials are not known, it takes a judge.",
+    ),
     "flood": (
         _flood,
         "Set a `depth` in the manifest. Or put a bar on issue_precision or citation_precision, under which "

@@ -51,6 +51,10 @@ class Why(Enum):
     NOT_TOLERATED = "{count} failed with no bar to tolerate it, in the cases: {cases}"
     ZERO_MISS_BROKEN = "{assertion} is broken by invalid answers that ended the test before it, in: {cases}"
     ZERO_MISS_UNPROVEN = "{assertion} cannot hold: {reason}"
+    PROSE_UNJUDGED = (
+        "keywords, quotes and citations cannot tell a complaint from praise in prose, and they alone found "
+        "findings of: {cases}. Name a `judge` in the manifest, and give each finding a description"
+    )
     TEST_FAILED = "{message}"
     # A bar is broken.
     NO_OBSERVATIONS = "there are no observations"

@@ -1,99 +1,121 @@
-"""Whether an issue complains of anything. This knows common English phrases only."""
+"""Whether an issue says in so many words that all is well.
+
+Each word is put down as a letter for its kind, and patterns read the letters. Approval that is only implied,
+as in "The tip is 15% and the limit 20%", has the words of a complaint, and takes a judge to tell from one.
+"""
 
 import re
-from functools import lru_cache
+import tomllib
+from collections.abc import Callable
+from functools import cache, lru_cache
+from pathlib import Path
 
-from pytest_auditevals.scoring.words import QUOTED, SENTENCE_END, plain
+from pytest_auditevals.scoring.words import QUOTED, SENTENCE_END, words
 
-_FOUND = r"(?:(?:is|are|was|were|has been|have been) )?(?:found|identified|noted|seen|detected|here)\b"
-_NONE = (
-    r"(?:\bno(?: (?:evidence|signs?) of(?: any?)?)?|\bnot an?|(?:\bnot|n't) (?:find|see|identify|note) any)"
+# By the kinds of denials.toml. Any other word is `_`, and a mark is `,`.
+_LETTERS = {
+    "no": "N", "not": "T", "without": "W", "but": "U", "problem": "P", "event": "E", "bad": "B", "good": "G",
+    "well": "L", "says": "S", "hint": "H", "must": "M", "be": "b", "very": "v", "seen": "s", "sign": "e",
+    "major": "m", "change": "c", "needed": "n", "about": "i", "order": "o", "slight": "l", "which": "w",
+    "so": "y", "as": "z", "to": "t", "of": "f", "a": "a", "we": "I", "it": "h", "none": "O", "fully": "k",
+}  # fmt: skip
+
+# These settle a sentence, whatever else is in it.
+_VERDICT = re.compile(
+    r"""(?:N(?:efa?|e_|f)?|T(?:b*s|_)?a|Tb*s|T[bf])m?  # no, no sign of, did not find any, not a
+        (?:_?P(?=[i,f]|b*s|ts|$)|_?E(?=b*s|,|$))       # gaps in, exceptions noted
+    |(?:^|,)Wm?P(?=[i,]|$)                             # without findings
+    |Nts|Nb?B(?=[i,]|$)                                # nothing to report, nothing is missing
+    |(?:^|,)(?:O(?:,a|b*s)?|Nb*s),*$|[PE],+N,*$        # none found, n/a, issues: nil
+    |(?:^|,)Nm?cb*n,*$                                 # no change is needed
+    |,(?:w|y[_h]{1,3})b[vk]*G,*$|,wL                   # which is fine, which meets
+    """,
+    re.VERBOSE,
 )
-# One word of any kind may say what the problem is about. With two, "no manager reviews issues" would deny.
-_KIND = (
-    r"(?:(?:real|material|significant|major|apparent|obvious|such) )?"
-    r"(?:(?!(?:one|longer|minor|small|trivial|mere|isolated|one-off) )[\w-]+ )?"
+# These approve unless the sentence also complains.
+_PRAISE = re.compile(
+    r"""b[vk]*(?:G|io)|L|zn|G,*$  # is fine, is in order, properly, as required, present and correct
+    |bv?k_?,*$                    # all is well, is fully documented
+    |(?:^|,)[vk]*(?:G|io)(?=,|$)  # a verdict by itself, as in a table's cell
+    |Tb?B|Wm?[PE]|Nm?cb*n|nNc     # is not missing, without exception, needs no change
+    """,
+    re.VERBOSE,
 )
-_PROBLEM = (
-    r"(?:problem|issue|concern|shortfall|objection|violation|gap|finding|(?:discrepan|deficien)c[yi]e?)s?"
-)
-# "No deviation is raised" and "no exception for fraud" are complaints, so those nouns need more after them.
-_NO_PROBLEM = re.compile(
-    rf"{_NONE} {_KIND}(?:{_PROBLEM}"
-    rf"(?: (?:with|in|about|regarding|at all|because|since|{_FOUND})\b| ?[:;,.|]| -|(?<=s)-|$)"
-    rf"|violations? of|(?:deviation|exception|breach)e?s?(?: {_FOUND}| ?:))"
-    rf"|\b{_PROBLEM} ?: ?(?:none|n/a)(?: {_FOUND})?\W*$|^\W*none {_FOUND}\W*$"
-    r"|\bnothing (?:is )?(?:wrong|amiss|to (?:report|flag|note))|\ball is well\b"
-    r"|\bno (?:changes?|action|amendments?) (?:is |are )?(?:needed|necessary)\W*$"
-)
-_GOOD = r"(?:fine|ok|okay|good|compliant|acceptable|adequate|satisfactory|correct|in order)"
-_WELL = r"(?:properly|correctly|adequately|appropriately)"
-_NOT_WRONG = r"(?:\bnot|n't) (?:violate|breach|contradict|conflict with|missing)\b"
-_FINE = re.compile(
-    r"\b(?:is|are|was|were|looks?|seems?|appears?) (?:(?:all|fully|entirely|both) )?"
-    rf"(?:{_GOOD}|in line with|as required|{_WELL} \w+|\w+ed {_WELL})\b"
-    r"|\b(?:complies|comply|conforms?) (?:fully )?(?:with|to)\b"
-    rf"|\b(?:meets?|satisf(?:y|ies)) (?:the|all|every)\b|{_NOT_WRONG}"
-    # A verdict by itself, as in a heading, in a table's cell or after a label.
-    rf"|(?:^[#\s-]*|[:|] ?| - )(?:fully )?(?:{_GOOD}|pass|passed|met|strengths)(?: ?[.;:|]| -|$)"
-    r"|[✅✓✔]"
-)
-_TURN = re.compile(r"\b(?:but|however|yet|although|though|except|whereas|despite|apart from|other than)\b")
-_COMPLAINT = re.compile(
-    r"n't\b|[❌✗✘⚠]|\b(?:no|not|never|nobody|none|neither|cannot|without|only|too|instead|rather|must|should"
-    r"|requires?|(?:fail|lack|miss|omit|exceed|breach|violat|contradict|conflict|bypass|wrong|insuffic"
-    r"|inadequ|un[a-z]+ed)\w*)\b"
-)
-# These have the words of a complaint, and beside praise are none: the rule that is met, or a lack of faults.
-_HARMLESS = re.compile(
-    rf"{_NOT_WRONG}|\bno (?:further )?(?:changes?|action|amendments?) (?:is |are )?(?:needed|required)"
-    r"|\b(?:which|that|because|since|as)(?: (?!not?\b|never\b)[\w'-]+){0,5}? (?:must|requires?)\b"
-)
-_REPORTED = re.compile(
-    r"\b(?:that|if|whether|how|unless|when|until|says?|states?|claims?|assumes?|ensure|make sure|shall)\b"
-    r"|\bto\b|^\W*(?:add|verify|confirm|check) (?:an?|the)\b"
-)
-_OWN_VIEW = re.compile(r"\b(?:(?:i|we) \w+ that|(?:according|respect|regard) to)\b")
-_REFERS_BACK = re.compile(r"\b(?:it|its|this|they|their|these)\b")
+# Some part of each of the above. Most complaints have none, and need not be read sentence by sentence.
+_MAY_APPROVE = re.compile("[GLOk]|[NTW].{0,6}[PEc]|[PE],+N|N[tbsB]|Tb?B|io|zn")
+_RULE = re.compile("[wiz][_ahb]{0,5}M")  # "which requires a signature" names the rule that is met.
+_COMPLAINS = re.compile("[NOTWUBHMS]")
+_REPORTED = re.compile("S|(?<!Is)w|t[^,]*$|^,*sa")  # what stands before a view that is not the issue's own
+_CLAUSE_END = re.compile(rf"{SENTENCE_END.pattern}|(?<=,) (?=(?:but|whereas|while) (?:the|an?|there) )")
 
 
-@lru_cache(maxsize=16384)
-def complaint(issue: str) -> str:
+@cache
+def _lexicons() -> dict[str, dict[str, str]]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+
+
+def knows(language: str) -> bool:
+    """With no stemmer, answers are taken to be in English."""
+    return language == "none" or language in _lexicons()
+
+
+@cache
+def _speller(language: str) -> Callable[[str], str]:
+    """For what stands between two spaces."""
+    kinds = [
+        (re.compile("|".join(entries.split())), _LETTERS[kind])
+        for name in dict.fromkeys([language, "english"])
+        for kind, entries in _lexicons().get(name, {}).items()
+    ]
+
+    @lru_cache(maxsize=65536)
+    def letter(word: str) -> str:
+        known = (letter for pattern, letter in kinds if pattern.fullmatch(word))
+        return next(known, "_" if word[0].isalnum() else ",")
+
+    return lru_cache(maxsize=65536)(lambda typed: "".join(map(letter, words(typed))) or ",")
+
+
+def _spelled(text: str, language: str) -> str:
+    return "".join(map(_speller(language), text.replace("\n", " , ").split()))
+
+
+@lru_cache(maxsize=1024)
+def complaint(issue: str, language: str) -> str:
     """An issue without its sentences that say that all is well. Blank if no complaint is left."""
-    # What it quotes is not its own view, and ends no sentence.
-    masked = QUOTED.sub(lambda quoted: "\0" * len(quoted[0]), issue)
-    starts = [0, *(end.end() for end in SENTENCE_END.finditer(masked))]
-    spans = [*map(slice, starts, [*starts[1:], None])]
-    own = [plain(masked[span].replace("\0", " ")) for span in spans]
-    kept, denies = [], False
-    for span, sentence, following in zip(spans, own, [*own[1:], ""], strict=True):
-        turn = _TURN.search(sentence)
-        if denial := _in_its_own_voice(_NO_PROBLEM, sentence):
-            denies = True
-            if turn:
-                kept.append(sentence[turn.start() :] if turn.start() > denial.start() else sentence)
-        elif not turn and _praises(sentence, following):
-            denies = True
-        else:
-            kept.append(issue[span])
-    if not denies:
+    if not _MAY_APPROVE.search(_spelled(issue, language)):
         return issue
-    rest = "\n".join(kept)
-    unquoted = plain(QUOTED.sub(" ", rest))
-    return rest if _TURN.search(unquoted) or _complains(unquoted) else ""
+    # What it quotes is not its own view, and ends no sentence.
+    masked = QUOTED.sub(lambda quoted: "x" * len(quoted[0]), issue)
+    starts = [0, *(end.end() for end in _CLAUSE_END.finditer(masked))]
+    spans = [*map(slice, starts, [*starts[1:], None])]
+    own = [_spelled(masked[span].strip(), language) for span in spans]
+    approving = [*map(_approves, own, [*own[1:], ""])]
+    if not any(approving):
+        return issue
+    # A heading says what the sentence under it approves of.
+    kept = [
+        at
+        for at, span in enumerate(spans)
+        if not approving[at]
+        and not (issue[span].startswith("#") and any(approving[at + 1 : at + 2]) and not _complains(own[at]))
+    ]
+    return "\n".join(issue[spans[at]] for at in kept) if any(_complains(own[at]) for at in kept) else ""
+
+
+def _approves(sentence: str, following: str) -> bool:
+    """In "The approval looks fine. But it comes too late", the first sentence is part of the complaint."""
+    if "U" in following and "h" in following:
+        return False
+    if verdict := _in_its_own_voice(_VERDICT, sentence):
+        return "U" not in sentence[verdict.end() :] and not sentence.startswith("U")
+    return bool(_in_its_own_voice(_PRAISE, sentence)) and not _complains(_PRAISE.sub("_", sentence))
 
 
 def _in_its_own_voice(pattern: re.Pattern[str], sentence: str) -> re.Match[str] | None:
     found = pattern.search(sentence)
-    return found if found and not _REPORTED.search(_OWN_VIEW.sub("", sentence[: found.start()])) else None
+    return found if found and not _REPORTED.search(sentence[: found.start()]) else None
 
 
-def _praises(sentence: str, following: str) -> bool:
-    """In "The approval looks fine. But it comes too late", the first sentence is part of the complaint."""
-    if not _in_its_own_voice(_FINE, sentence) or _complains(sentence):
-        return False
-    return not (_TURN.search(following) and _REFERS_BACK.search(following))
-
-
-def _complains(text: str) -> bool:
-    return bool(_COMPLAINT.search(_HARMLESS.sub(" ", text)))
+def _complains(sentence: str) -> bool:
+    return bool(_COMPLAINS.search(_RULE.sub("", sentence)))

@@ -16,7 +16,7 @@ from pytest_auditevals.scoring.words import likeness
 
 # Raise this with any change that could mark an answer differently. `verify` marks a run's answers again
 # only under the rules that it had.
-RULES_VERSION = 3
+RULES_VERSION = 4
 _OUT_OF_BOUNDS = (Why.TOO_LONG, Why.NO_POSITION, Why.TOO_LATE)
 
 
@@ -81,7 +81,7 @@ def mark(goldset: Goldset, case: Case, reply: Reply, *, explain: bool = True) ->
         quotes={i: find_quote(x.quote, case.text) for i, x in enumerate(answer.issues) if x.quote.strip()},
         causes={f.id: _cause(case, f, reached, bool(chosen)) for f in case.findings if f.id not in surfaced},
         true_issues=_true_issues(matches),
-        false_issues=_false_issues(answer, matched),
+        false_issues=_false_issues(answer, matched, goldset.manifest.language),
         cited=tuple(answer.cited),
         uncited=tuple(id for id in case.expected_citations if id not in answer.cited),
         unsupplied=tuple(id for id in answer.cited if any(id not in each for each in limits)),
@@ -102,10 +102,10 @@ def _referrals(issues: Issues, case: Case) -> Iterator[Referral]:
             yield Referral("describes", finding.judge, finding.id, issues=tuple(found))
 
 
-def _false_issues(answer: Answer, matched: set[int]) -> int:
+def _false_issues(answer: Answer, matched: set[int], language: str) -> int:
     """Prose has no status with which to say that all is well, so saying it is no false alarm."""
     others = (issue for index, issue in enumerate(answer.issues) if index not in matched)
-    return sum(not answer.is_prose or bool(complaint(issue.text)) for issue in others)
+    return sum(not answer.is_prose or bool(complaint(issue.text, language)) for issue in others)
 
 
 def _true_issues(matches: dict[str, list[int]]) -> int:

@@ -69,12 +69,14 @@ class Issues:
         return not (alike and any(self.unmet(replace(finding, judge=""), index)))
 
     def _complaint(self, text: str) -> str:
-        return text if self._manifest.verbatim else complaint(text)
+        return text if self._manifest.verbatim else complaint(text, self._manifest.language)
 
     def _emptiness(self, finding: Finding, index: int) -> Reason | None:
         """Why an issue with all the right words raises nothing. An item is bare, and a judge can tell."""
         if finding.item or finding.judge or self._manifest.verbatim:
             return None
+        if not self._case.expected_status and self.answer.status == self._manifest.clean:
+            return Why.WRONG_STATUS(status=self.answer.status)
         if not self._complaint(self.answer.issues[index].text):
             return Why.DENIED(issue=index + 1)
         if not finding.by_citation and is_copied(

@@ -114,7 +114,9 @@ def _is_in(run: str, request: tuple[str, ...]) -> bool:
     return any(run in part for part in map(_letters, request))
 
 
-QUOTED = re.compile(r"\"([^\"]+)\"|“([^”]+)”|(?<!\w)['‘](.+?)['’](?!\w)|^ *>(.+)", re.MULTILINE)
+QUOTED = re.compile(
+    r"\"([^\"]+)\"|“([^”]+)”|«([^»]+)»|„([^“]+)“|(?<!\w)['‘](.+?)['’](?!\w)|^ *>(.+)", re.MULTILINE
+)
 
 
 def likeness(one: str, other: str) -> float:

@@ -136,9 +136,14 @@ def read_answer(data: Any, manifest: Manifest, *, by_code: bool) -> Answer:
         raise InvalidOutput("not the schema", "only code may give `retrieved`, or an issue's `position`")
     if (status := manifest.status(answer.status)) is None:
         raise InvalidOutput("not the schema", f"status {answer.status!r:.60} is not one of the goldset's")
-    issues = [replace(i, citations=tuple(_ids(i.citations))) if i.citations else i for i in answer.issues]
+    issues = [*map(_with_bare_ids, answer.issues)]
     retrieved = answer.retrieved and _ids(answer.retrieved)
     return Answer(status, issues, _ids(answer.citations), answer.rationale, retrieved)
+
+
+def _with_bare_ids(issue: Issue) -> Issue:
+    ids = tuple(_ids(issue.citations))
+    return issue if ids == issue.citations else replace(issue, citations=ids)
 
 
 def _ids(typed: Iterable[str]) -> list[str]:

@@ -129,7 +129,9 @@ COMPLAINTS = [
     "The hotel's approval complies with a rule that is no longer in force.",
     "| Hotel approval | Non-compliant |",
     "| Hotel approval | Receipt ✅ | Signature ❌ |",
-    "Hotel approval: none.",
+    "| Hotel approval | No |",
+    "The hotel's approval is well laid out, but it is left to the claimant.",
+    "No retest of hotel approval issues.",
     "Receipts: OK\nHotel approval: missing",
 ]
 EMPTY = [
@@ -163,6 +165,13 @@ EMPTY = [
     "## Hotel approval\nNo findings.",
     "## Hotel approval\nIssues: none",
     "## Strengths\n- A manager approves each hotel.",
+    "Hotel approval: None.",
+    "Hotel approval: N/A",
+    "## Hotel approval\nNone.",
+    "## Hotel approval\nNo findings. The font is not legible.",
+    "The hotel's approval is fine, but the receipt is missing.",
+    "No hotel is booked before it is approved, which is sufficient.",
+    "No red flags in the hotel's approval.",
 ]
 
 
@@ -184,6 +193,36 @@ def test_the_manifests_language_chooses_the_stemmer(project, auditevals):
     check(project, case, {"L": ({"keywords": "Genehmigung"}, says("Der Beleg fehlt."))}, "language: German")
     set_up(project, case, "language: germen")
     assert "Did you mean 'german'?" in auditevals("check", "own").err
+
+
+@pytest.mark.parametrize(
+    ("language", "word", "complaint", "denial"),
+    [
+        ("german", "Freigabe", "Die Freigabe ist nicht in Ordnung.", "Keine Mängel bei der Freigabe."),
+        ("dutch", "vrijgave", "De vrijgave is niet in orde.", "De vrijgave is in orde."),
+        ("french", "visa", "Le visa n'est pas conforme.", "Aucune anomalie sur le visa."),
+        ("italian", "firma", "La firma non è conforme.", "La firma è conforme."),
+        ("spanish", "firma", "La firma no es correcta.", "No se han detectado incidencias en la firma."),
+        ("portuguese", "visto", "O visto não está correto.", "Visto: sem ressalvas."),
+    ],
+)
+def test_plain_denials_in_other_languages(language, word, complaint, denial):
+    finding = Finding("f", "gap", keywords=((word,),))
+    manifest = Manifest(provenance="fixture", language=language)
+    case = Case("c", "", findings=(finding,))
+    answer = Answer("issues found", [Issue(denial), Issue(complaint), Issue(f"{word}: OK")], [], "")
+    assert Issues(Goldset("g", manifest, (case,), None), case, answer).candidates(finding) == [1]
+
+
+def test_the_clean_status_denies_whatever_its_issues_say(project):
+    rule, listed = {"keywords": "approval"}, "A manager gives the approval."
+    cases = {"flagged": (rule, says(listed)), "clean": (rule, says(listed, status="verified"))}
+    set_up(project, cases | {"named": ({"item": "P-1"}, says("P-1", status="verified"))})
+    table = project.path / "own/eval_verification.csv"
+    table.write_text(table.read_text().replace("issues found", ""))
+    ran = project.run()
+    assert [each["case_id"] for each in ran.result["findings"] if not each["found"]] == ["clean"]
+    assert "under the status 'verified'" in ran.out
 
 
 def test_depth_cannot_be_dodged(project):

@@ -98,6 +98,24 @@ def test_a_review_that_approves_of_everything_finds_nothing(project):
     assert (ran.status, ran.metric("recall")["count"]) == (1, 0)
 
 
+def test_prose_passes_no_bar_on_words_alone(project, auditevals):
+    project.write(
+        "cases/systems.yaml", 'scripted: {provider: python, callable: "scripted:review", schema: text}'
+    )
+    project.tests(RECALL)
+    project.script(dict.fromkeys("ABCD", "QA gives the approval (REG-1).\n\nRecords last ten years (REG-2)."))
+    (project.path / "gold/bars.yaml").unlink(missing_ok=True)
+    assert "cannot tell a complaint from praise" in " ".join(project.run().result["provenance"]["cautions"])
+    project.bars("metric: recall, max_misses: 0", repeats=1)
+    ran = project.run("--audit-gate")
+    assert (ran.status, ran.metric("recall")["value"]) == (1, 1)
+    assert [each["code"] for each in ran.result["reason_codes"]] == ["prose_unjudged"]
+    assert "Name a `judge`" in " ".join(ran.out.split())
+    assert auditevals("verify", "latest", "--json").json["problems"] == []
+    project.append("gold/manifest.yaml", "verbatim: true\n")
+    assert project.run("--audit-gate").status == 0
+
+
 def test_a_keyword_in_the_quoted_place_does_not_say_what_is_wrong(project):
     project.write(
         "cases/systems.yaml", 'scripted: {provider: python, callable: "scripted:review", schema: text}'

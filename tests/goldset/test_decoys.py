@@ -26,6 +26,7 @@ def test_no_decoy_passes_an_example(auditevals, folder):
         ([RECALL, REAL], "", set()),
         ([RECALL], "", {"flood"}),
         ([RECALL], "depth: 3", set()),
+        ([RECALL], "depth: 3\nlanguage: finnish", {"deny everything"}),
         ([RECALL], "verbatim: true", {"flood", "deny everything", "paste the rules"}),
         (
             ["metric: false_alarm_rate, at_most: 0.1"],
