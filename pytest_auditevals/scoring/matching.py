@@ -16,7 +16,7 @@ from pytest_auditevals.scoring.quoting import misquoted, without_quote
 from pytest_auditevals.scoring.words import as_item, is_copied, likeness, says, stems
 
 Rule = tuple[str, Any]  # a field of `Finding`, and the part of it that one rule is
-_FEW = 8  # So many issues are read faster than they are indexed.
+_FEW = 8  # So many issues, or the words of so many findings, are sought faster than an index is made.
 _MOST_COMPARED = 200  # issues, in the search for the closest
 
 
@@ -131,18 +131,35 @@ class Issues:
         """A superset of the candidates, so that a long list of findings is not held against each issue."""
         if len(self._said) <= _FEW:
             return self._said
-        index, language = self._index, self._manifest.language
+        language = self._manifest.language
 
         def holding(phrase: str) -> list[int]:
-            return min((index["word", w] for w in stems(phrase, language).split()), key=len, default=[])
+            return min(map(self._with_word, stems(phrase, language).split()), key=len, default=[])
 
         # For each rule, the lists of which an issue must be in one.
         rules = [[self._said], *([*map(holding, each)] for each in finding.keywords if not finding.judge)]
         if finding.item:
-            rules.append([index["item", as_item(name)] for name in finding.item])
+            rules.append([self._index["item", as_item(name)] for name in finding.item])
         if finding.citations:
-            rules.append([index["citation", id] for id in (*finding.citations, "")])
+            rules.append([self._index["citation", id] for id in (*finding.citations, "")])
         return sorted(set[int]().union(*min(rules, key=lambda lists: sum(map(len, lists)))))
+
+    def _with_word(self, stem: str) -> list[int]:
+        if len(self._case.findings) > _FEW:
+            return self._by_word[stem]
+        return [index for index, said in self._stems.items() if f" {stem} " in said]
+
+    @cached_property
+    def _stems(self) -> dict[int, str]:
+        return {index: stems(self.answer.issues[index].text, self._manifest.language) for index in self._said}
+
+    @cached_property
+    def _by_word(self) -> defaultdict[str, list[int]]:
+        found = defaultdict(list)
+        for index, said in self._stems.items():
+            for word in set(said.split()):
+                found[word].append(index)
+        return found
 
     @cached_property
     def _index(self) -> defaultdict[tuple[str, str], list[int]]:
@@ -150,8 +167,6 @@ class Issues:
         for index in self._said:
             issue = self.answer.issues[index]
             found["item", as_item(issue)].append(index)
-            for word in set(stems(issue.text, self._manifest.language).split()):
-                found["word", word].append(index)
             for id in issue.citations or [""]:  # Under "": those that have only the answer's citations.
                 found["citation", id].append(index)
         return found
