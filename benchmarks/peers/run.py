@@ -35,6 +35,8 @@ TOOLS = {  # what to install, and what to run
 FRAMEWORKS = ("deepeval", "pydantic-evals", "inspect-ai")
 WORK = {  # calls, seconds a call, pytest's arguments, and who else takes part
     "instant": (5000, 0, [], (*FRAMEWORKS, "pytest")),
+    "instant-1k": (1000, 0, [], FRAMEWORKS),
+    "instant-20k": (20000, 0, [], FRAMEWORKS),
     "slow": (900, 0.5, [], FRAMEWORKS),
     "slow-n8": (900, 0.5, ["-n", "8"], ("pytest",)),
     "large": (50000, 0, [], ()),
@@ -98,7 +100,10 @@ def print_ratios(times):
 
     floor = -(-WORK["slow"][0] // IN_FLIGHT) * WORK["slow"][1]
     for work, tools, words, ratio in [
-        ("instant", FRAMEWORKS, "times as fast as the fastest framework (target: 4)", lambda us, it: it / us),
+        *(
+            (work, FRAMEWORKS, "times as fast as the fastest framework (target: 4)", lambda us, it: it / us)
+            for work in ("instant", "instant-1k", "instant-20k")
+        ),
         ("instant", ["pytest"], "times as fast as plain pytest (target: over 1)", lambda us, it: it / us),
         (
             "slow",
@@ -139,7 +144,7 @@ def main():
                     ]
                     times[work, tool] = statistics.median(seconds for seconds, _ in runs)
                     print(
-                        f"{work:8} {tool:15} {times[work, tool]:7.1f} s {max(mb for _, mb in runs):6.0f} MB",
+                        f"{work:11} {tool:15} {times[work, tool]:7.1f} s {max(mb for _, mb in runs):6.0f} MB",
                         flush=True,
                     )
         finally:
