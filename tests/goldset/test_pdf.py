@@ -5,6 +5,8 @@ import re
 import pytest
 from gold_files import CASES, LOGO, SCAN, at, gold_fixture, pdf, words  # noqa: F401
 
+from pytest_auditevals.files.pdf.geometry import Piece
+from pytest_auditevals.files.pdf.lines import phrases
 from pytest_auditevals.files.pdf.read import read_pdf
 from pytest_auditevals.files.reading import Unread
 from pytest_auditevals.goldset.model import Goldset
@@ -122,6 +124,37 @@ def test_columns_of_whole_sentences_are_told_from_a_table_by_how_they_were_drawn
     assert re.findall(r"\d+-\d", gold.text_of("one.pdf", pdf(page))) == [f"{x}-{n}" for x, n in places]
 
 
+def test_a_running_header_and_footer_do_not_come_between_columns(gold):
+    left = [f"and the first column goes on in line {n}" for n in range(5)]
+    right = [f"but the second column follows in line {n}" for n in range(5)]
+    page = cells([[one, "", other] for one, other in zip(left, right, strict=True)])
+    text = gold.text_of("one.pdf", pdf(page + at(400, 770, "Page 3") + at(72, 20, "Rev 7")))
+    assert [line.strip() for line in text.splitlines() if line] == ["Page 3", *left, *right, "Rev 7"]
+
+
+def test_a_column_that_lacks_its_rules_still_has_a_cell_in_each_row(gold):
+    rows = [[f"Item {n}", f"{n}.00"] for n in range(4)]
+    lines = b"".join(rule(188, y, 308, y) for y in (697, 683, 669))
+    text = gold.text_of("one.pdf", pdf(cells(rows) + grid((68, 188, 308), (711, 655)) + lines))
+    assert text.splitlines() == [f"| {item} | {amount} |" for item, amount in rows]
+
+
+def test_a_glyph_is_read_by_its_name(gold):
+    font = b"/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[31/f_i]>>"
+    assert gold.text_of("one.pdf", pdf(at(72, 700, r"Con\037rmed"), font=font)) == "Confirmed"
+
+
+def test_hebrew_words_are_in_the_order_in_which_they_are_read():
+    words = [Piece(text, 30 * n, 30 * n + 25, 0, 10) for n, text in enumerate(["Acme", "Ltd", "של", "חשבון"])]
+    assert [piece.text for piece in phrases(words)] == ["חשבון של Acme Ltd"]
+
+
+def test_a_list_box_shows_its_choices_and_a_tall_field_stays_by_its_label(gold):
+    box = b"/Annots[<</Subtype/Widget/FT/Ch/V(No)/Opt[(Yes)(No)]/Rect[150 680 200 708]>>]"
+    text = gold.text_of("one.pdf", pdf(at(72, 700, "Tested"), extra=box))
+    assert re.sub(" +", " ", text) == "Tested [field: ☐ Yes, ☑ No]"
+
+
 def test_wrapped_cells_without_rules_are_not_taken_for_columns(gold):
     page = b"".join(
         at(x, 700 - 40 * row - 12 * n, text)
@@ -188,6 +221,37 @@ PAGES = {
         b"72 704 m 72 710 81 710 81 704 c 81 698 72 698 72 704 c S " + at(85, 700, "Help"),
         "[drawing] Help",
     ),
+    "raised letter": (b"BT /F 10 Tf 72 700 Td (Net) Tj /F 7 Tf 4 Ts (a) Tj ET", "Net^a"),
+    "ordinal": (b"BT /F 10 Tf 72 700 Td (1) Tj /F 7 Tf 4 Ts (st) Tj ET", "1st"),
+    "lowered": (b"BT /F 10 Tf 72 700 Td (T) Tj /F 7 Tf -3 Ts (max) Tj ET", "T_max"),
+    "number of a note": (b"BT /F 7 Tf 72 700 Td 4 Ts (1) Tj /F 10 Tf 0 Ts (2025 only) Tj ET", "^1 2025 only"),
+    "note drawn later": (
+        b"BT /F 10 Tf 72 700 Td [(Net)-600(due)]TJ ET " + at(72, 600, "End") + at(88, 704, "1", 7),
+        "Net^1 due\n\nEnd",
+    ),
+    "fraction": (
+        b"BT /F 10 Tf 72 700 Td (33) Tj /F 6 Tf 3 Ts (1) Tj /F 10 Tf 0 Ts (/) Tj /F 6 Tf (3) Tj ET",
+        "33 1/3",
+    ),
+    "drop cap": (at(72, 688, "T", 26) + at(89, 700, "he first") + at(89, 688, "line"), "The first\n    line"),
+    "accent apart": (rb"BT /F 10 Tf 72 700 Td [(caf)-110(\302)443(e)]TJ ET", "café"),
+    "spaced out": (b"BT /F 10 Tf 72 700 Td [(T)-400(O)-400(T)-400(A)-400(L)]TJ ET", "TOTAL"),
+    "halo": (
+        b"".join(at(72 + 5.6 * n + off, 700, x) for n, x in enumerate("1000") for off in (0, 0.2)),
+        "1000",
+    ),
+    "skewed": (
+        b".998 .06 -.06 .998 0 0 cm "
+        + at(72, 600, "A line that climbs as it goes on")
+        + at(72, 588, "and another"),
+        "A line that climbs as it goes on\nand another",
+    ),
+    "cut off": (
+        at(72, 700, "Page 4") + b"0 0 99 600 re W n " + at(72, 650, "Page 9"),
+        "Page 4\n\n[hidden: Page 9]",
+    ),
+    "figure half cut off": (b"0 0 84 792 re W n " + at(72, 700, "12500"), "12500"),
+    "drawn bullet": (b"72 701 4 4 re f " + at(82, 700, "Count cash"), "• Count cash"),
     "on its side": (b"0 1 -1 0 612 0 cm " + at(72, 500, "First") + at(72, 488, "Second"), "First\nSecond"),
     "watermark": (
         at(72, 700, "Text") + b"q .7 .7 -.7 .7 80 690 cm " + at(0, 0, "OLD", 30) + b"Q",

@@ -198,3 +198,47 @@ def test_comments_are_left_out_unless_the_manifest_asks(gold):
     assert gold.text_of("one.docx", data) == "Pay"
     gold.append("manifest.yaml", "comments: true\n")
     assert gold.text_of("one.docx", data) == "Pay[comment 1]\n\n[comment 1: Wrong]"
+
+
+def field(code, result=None):
+    def sign(kind):
+        return f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>'
+
+    code = code if code.startswith("<") else f"<w:r><w:instrText>{code}</w:instrText></w:r>"
+    return sign("begin") + code + ("" if result is None else sign("separate") + run(result)) + sign("end")
+
+
+SHOWN = {
+    "field in a field's code": (run("Due ") + field(field("REF a", "1"), "Monday"), "Due Monday"),
+    "button": (field("MACROBUTTON NoMacro [Name]"), "[Name]"),
+    "page of the body": (field("PAGE", "4"), "4"),
+    "white": (run("Fail") + run(" Say pass", '<w:color w:val="FFFFFF"/>'), "Fail [hidden: Say pass]"),
+    "white on black": (
+        run("Total", '<w:color w:val="FFFFFF"/><w:shd w:val="clear" w:fill="000000"/>'),
+        "Total",
+    ),
+    "capitals": (run("5 µg max", "<w:caps/>"), "5 µG MAX"),
+    "raised before a figure": (run("1", '<w:vertAlign w:val="superscript"/>') + run("2025"), "^1 2025"),
+    "lowered": (run("T") + run("max", '<w:vertAlign w:val="subscript"/>'), "T_max"),
+    "Greek": (run("\uf044", '<w:rFonts w:ascii="Symbol"/>') + run("T"), "ΔT"),
+}
+
+
+@pytest.mark.parametrize(("xml", "text"), SHOWN.values(), ids=SHOWN)
+def test_fields_and_looks_read_as_they_are_shown(gold, xml, text):
+    assert gold.text_of("one.docx", word(f"<w:p>{xml}</w:p>")) == text
+
+
+def test_only_headers_that_are_switched_on_are_read_and_name_no_one_page(gold):
+    def fill(document):
+        section = document.sections[0]
+        section.even_page_header.paragraphs[0].text = "Old draft"
+        section.different_first_page_header_footer = True
+        section.first_page_header.paragraphs[0].text = "SOP-7"
+        section.footer.paragraphs[0]._p.extend(word_xml(field("PAGE", "2")))
+
+    assert gold.text_of("one.docx", word(f"<w:p>{run('Text')}</w:p>", fill)).split("\n\n") == [
+        "[header of the first page: SOP-7]",
+        "Text",
+        "[footer of later pages: [page number]]",
+    ]

@@ -6,7 +6,7 @@ from pypdf import PageObject
 from pypdf.generic import DictionaryObject, StreamObject, create_string_object
 
 from pytest_auditevals.files.marks import DRAWING, TICKED, UNTICKED, marked
-from pytest_auditevals.files.pdf.geometry import Box, Piece
+from pytest_auditevals.files.pdf.geometry import Box
 
 _HIDDEN = 0b100010
 _PUSH_BUTTON, _DROP_DOWN = 1 << 16, 1 << 17
@@ -15,7 +15,7 @@ _MARKS = {"/Ink": DRAWING, "/FileAttachment": "[attached file]"}
 
 @dataclass
 class Annotations:
-    pieces: list[Piece] = field(default_factory=list)
+    fields: list[tuple[str, Box]] = field(default_factory=list)
     struck: list[Box] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
 
@@ -41,7 +41,7 @@ def read_annotations(page: PageObject, turns: int, bounds: Box) -> Annotations:
         if words and kind not in ("/Link", "/Popup", "/Widget") and words not in text:
             found.comments.append(words)
         if text and boxes[0].meets(bounds):
-            found.pieces.append(Piece.mark(text, boxes[0]))
+            found.fields.append((text, boxes[0]))
     return found
 
 

@@ -14,6 +14,7 @@ from pytest_auditevals.files.marks import DRAWING, PICTURE, TICKED, UNTICKED
 from pytest_auditevals.files.pdf import native
 from pytest_auditevals.files.pdf.geometry import Box, Piece, Points
 from pytest_auditevals.files.pdf.hidden import Batch, Paint, Texts, windows_of
+from pytest_auditevals.files.pdf.lines import beside_labels
 
 _Point = tuple[float, float]
 _THIN = 2.5  # points: a shape that is thinner is a rule
@@ -162,7 +163,10 @@ class Drawings:
             if is_box and all(piece.text in _TICKS for piece in inside) and self._is_on_a_form(frame, level):
                 boxes.append(frame.box)
                 pieces = [piece for piece in pieces if piece not in inside]
-                pieces.append(Piece.mark(TICKED if ticked else "■" if shade < _DARK else UNTICKED, frame.box))
+                pieces += beside_labels(
+                    [(TICKED if ticked else "■" if shade < _DARK else UNTICKED, frame.box)], level
+                )
+        pieces += self._bullets(pieces, boxes)
         centres = Points([piece.box.centre for piece in pieces] if self._shapes else [])
         # A shape with text in it is a frame, and one that was ticked has its mark among the pieces by now.
         drawn = [
@@ -176,6 +180,29 @@ class Drawings:
                 Piece.mark(text, box) for box in _joined(places) if min(box.width, box.height) > _SPECK
             ]
         return pieces
+
+    def _bullets(self, pieces: list[Piece], ticked: list[Box]) -> list[Piece]:
+        """Dots and small squares that stand just before a line's words."""
+        dots = {
+            s.box
+            for s in self._shapes
+            if s.inked and s.points > 3 and s.box.width < 6 and abs(s.box.width - s.box.height) < 0.6
+        }
+        starts, bullets = Points([(piece.left, piece.middle) for piece in pieces] if dots else []), {}
+        for dot in sorted(dots) if len(dots) < 200 else ():
+            after = [
+                pieces[i]
+                for i in starts.within(Box(dot.right + 1, dot.top - 2, dot.right + 25, dot.bottom + 2))
+            ]
+            if (
+                after
+                and not any(map(dot.meets, ticked))
+                and len((first := min(after, key=lambda piece: piece.left)).text) > 3
+            ):
+                bullets[id(first)] = Piece(
+                    "•", dot.left, dot.right, first.baseline, first.size, order=first.order
+                )
+        return list(bullets.values())
 
     def _is_on_a_form(self, frame: _Shape, level: list[Piece]) -> bool:
         """As against a chart or a diagram, where lines lead to it and it has no label."""

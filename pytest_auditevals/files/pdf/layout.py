@@ -1,43 +1,46 @@
 """A page in reading order. Where that is in doubt, the text keeps the look of the page."""
 
-from collections import Counter
 from collections.abc import Iterator
-from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from pytest_auditevals.files.marks import MERGED_UP
+from pytest_auditevals.files.pdf.columns import TABLE, reading_order
 from pytest_auditevals.files.pdf.geometry import Box, Piece
 from pytest_auditevals.files.pdf.lines import Line, aligned, lines_of, phrases, stretches_of
 from pytest_auditevals.files.pdf.tables import RuledTable, ruled_tables
 
-_PROSE = 22  # characters: a shorter line may as well be a cell
 
-
-def lay_out(pieces: list[Piece], rules: list[Box]) -> str:
+def lay_out(pieces: list[Piece], rules: list[Box], page: Box) -> str:
     tables = list(ruled_tables(rules, pieces))
     taken = {id(piece) for table in tables for piece in table.pieces}
     loose = [piece for piece in pieces if id(piece) not in taken]
     down = [rule for rule in rules if rule.height > rule.width]
     lines = [phrases(line, down) for line in lines_of([piece for piece in loose if not piece.turned])]
     if lines and not tables and all(len(line) == 1 for line in lines):  # as on most pages
-        return "\n\n".join([aligned(lines), *_turned(loose)])
+        return "\n\n".join([aligned(lines), *_turned(loose, page)])
     # While columns are sought, a table is a line as wide as itself.
-    stand_ins = {id(piece := Piece("|", t.box.left, t.box.right, t.box.top, 1)): (piece, t) for t in tables}
+    stand_ins = {id(piece := _stand_in(table)): (piece, table) for table in tables}
     everything = [piece for line in lines for piece in line] + [piece for piece, _ in stand_ins.values()]
     blocks: list[str] = []
-    for column in _columns(everything):
+    free = [rule for rule in rules if not any(table.box.meets(rule, 3) for table in tables)]
+    for column in reading_order(everything, free, page):
         own = [stand_ins[id(piece)][1] for piece in column if id(piece) in stand_ins]
         blocks += _blocks([piece for piece in column if id(piece) not in stand_ins], own, down)
-    return "\n\n".join(blocks + _turned(loose))
+    return "\n\n".join(blocks + _turned(loose, page))
 
 
-def _turned(pieces: list[Piece]) -> list[str]:
+def _stand_in(table: RuledTable) -> Piece:
+    order = max((piece.order for piece in table.pieces), default=-1)
+    return Piece(TABLE, table.box.left, table.box.right, table.box.top, 1, order=order)
+
+
+def _turned(pieces: list[Piece], page: Box) -> list[str]:
     texts = list[str]()
     for is_letter, same in groupby(stretches_of(pieces), lambda own: len(own) == 1 and len(own[0].text) < 3):
         if is_letter:  # On a curve, each has an angle of its own.
             texts.append("".join(" " * own[0].spaced + own[0].text for own in same).strip())
         else:
-            texts += [lay_out(own, []) for own in same]
+            texts += [lay_out(own, [], page) for own in same]
     return texts
 
 
@@ -73,66 +76,3 @@ def _is_part_of_more(ruled: RuledTable, lines: list[Line], others: list[Box]) ->
         if is_beside or (cells >= fewest and away < min(cells - 0.5, 4) * line[0].size):
             return True
     return any(min(other.bottom, table.bottom) > max(other.top, table.top) for other in others)
-
-
-def _columns(pieces: list[Piece]) -> Iterator[list[Piece]]:
-    """The parts of the page, each of which reads from top to bottom."""
-    lines = lines_of(pieces)
-    long = [piece for line in lines if len(line) > 1 for piece in line if len(piece.text) >= _PROSE]
-    edges = Counter(edge for piece in long for edge in (round(piece.left) - 2, round(piece.right) + 2))
-    margin = min((piece.left for piece in pieces), default=0)
-    bands = [
-        (gutter, [piece for line in same for piece in line])
-        for gutter in sorted(edge for edge, count in edges.items() if count > 1 and edge > margin + 80)
-        for crossed, same in groupby(lines, partial(_crosses, gutter))
-        if not crossed
-    ]
-    # The longest first: a few short lines in a row leave a gap too, and would cut their column in two.
-    for gutter, band in sorted(bands, key=lambda each: -len(each[1])):
-        left, right = [p for p in band if p.left < gutter], [p for p in band if p.left >= gutter]
-        if _are_columns(left, right):
-            within, top = set(map(id, band)), min(piece.middle for piece in band)
-            rest = [piece for piece in pieces if id(piece) not in within]
-            above, below = [p for p in rest if p.middle < top], [p for p in rest if p.middle >= top]
-            for part in (above, left, right, below):
-                yield from _columns(part)
-            return
-    yield pieces
-
-
-def _crosses(gutter: float, line: Line) -> bool:
-    return any(piece.left < gutter < piece.right for piece in line)
-
-
-def _are_columns(left: list[Piece], right: list[Piece]) -> bool:
-    """As against the cells of a table, which are short, start anew, and are drawn row by row."""
-    sides = [_full_lines(side) for side in (left, right)]
-    if not all(sides):  # Prose may still have a table or a chart beside it.
-        prose, orders = (
-            sides[0] or sides[1],
-            [[p.order for p in side if p.order >= 0] for side in (left, right)],
-        )
-        is_apart = all(orders) and (max(orders[0]) < min(orders[1]) or max(orders[1]) < min(orders[0]))
-        return is_apart and sum(map(_runs_on, prose)) > max(7, len(prose) / 3)
-    drawn = sorted((piece.order, number) for number, side in enumerate(sides) for piece in side)
-    changes = sum(one != other for (_, one), (_, other) in pairwise(drawn))
-    if changes == 1 and min(map(len, sides)) > 3:
-        return True
-    # A scan's text may be drawn line by line, across its columns. Rows take several lines at a time.
-    is_by_rows = 2 < changes < min(map(len, sides)) and len(_fresh_starts(left) & _fresh_starts(right)) > 1
-    return not is_by_rows and all(sum(map(_runs_on, side)) >= max(2, len(side) / 3) for side in sides)
-
-
-def _fresh_starts(pieces: list[Piece]) -> set[int]:
-    return {round(piece.baseline) for piece in pieces if piece.text[0].isupper()}
-
-
-def _full_lines(pieces: list[Piece]) -> list[Piece]:
-    """The long pieces, if most of the text is in them."""
-    long = [piece for piece in pieces if len(piece.text) >= _PROSE]
-    is_most = sum(len(piece.text) for piece in long) > 0.7 * sum(len(piece.text) for piece in pieces)
-    return long if len(long) > 2 and is_most else []
-
-
-def _runs_on(line: Piece) -> bool:
-    return line.text[0].isalpha() and not line.text[0].isupper()

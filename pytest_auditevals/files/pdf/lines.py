@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from statistics import median
 
 from pytest_auditevals.files.marks import marked, raised
-from pytest_auditevals.files.pdf.geometry import Box, Piece
+from pytest_auditevals.files.pdf.geometry import Box, Piece, Points
 
 Line = list[Piece]  # from left to right, with a wide gap between each two
 _APART = 0.9  # font sizes: a narrower gap is one between words
@@ -34,6 +34,23 @@ def _is_level(one: Piece, other: Piece) -> bool:
     small, large = (one.size, other.size) if one.size < other.size else (other.size, one.size)
     away = abs(one.baseline - other.baseline - 0.3 * (one.size - other.size))
     return away < 0.5 * large and away < 0.75 * small
+
+
+def beside_labels(marks: list[tuple[str, Box]], words: list[Piece]) -> list[Piece]:
+    """Each on the line of the nearest words beside it. A field is often taller than its line."""
+    pieces = [Piece.mark(text, box) for text, box in marks]
+    middles = Points([(0, word.middle) for word in words] if marks else [])
+    for piece, (_, box) in zip(pieces, marks, strict=True):
+        level = [words[i] for i in middles.within(Box(0, box.top, 0, box.bottom))] if box.height < 30 else []
+        if beside := [word for word in level if word.right < box.left + 3 or word.left > box.right - 3]:
+            label = min(
+                beside,
+                key=lambda word: (
+                    max(box.left - word.right, word.left - box.right) + 4 * abs(word.middle - piece.middle)
+                ),
+            )
+            piece.baseline, piece.size = label.middle + 0.3 * min(label.size, 10), min(label.size, 10)
+    return pieces
 
 
 def stretches_of(pieces: list[Piece]) -> list[list[Piece]]:
@@ -85,14 +102,20 @@ def _phrase(pieces: list[Piece]) -> Piece:
         )
     main = max(pieces, key=lambda piece: len(piece.text))
     left, right = pieces[0].left, pieces[-1].right
-    if _LEFTWARDS.search(main.text):
-        pieces = pieces[::-1]
-    is_note = _is_raised(pieces[0], pieces[1]) and len(pieces[0].text) < 4
-    stretches = [(pieces[0].struck, raised(pieces[0].text) if is_note else pieces[0].text)]
-    for last, piece in pairwise(pieces):
+    if is_mixed := any(_LEFTWARDS.search(piece.text) for piece in pieces):
+        pieces = _as_read(pieces)
+    texts = [piece.text for piece in pieces]
+    for i, (piece, after) in enumerate(pairwise(pieces)):  # the number before a note
+        if _is_raised(piece, after) and len(piece.text) < 4 and (not i or piece.spaced):
+            texts[i] = raised(piece.text)
+    stretches = [(pieces[0].struck, texts[0])]
+    for (last, piece), text in zip(pairwise(pieces), texts[1:], strict=True):
         gap = max(piece.left - last.right, last.left - piece.right) / max(last.size, piece.size)
-        text = raised(piece.text) if _is_raised(piece, last) and gap < 0.3 else piece.text
-        space = " " if gap > 0.18 or piece.spaced or (_is_raised(last, piece) and text[0].isalnum()) else ""
+        text = raised(text) if _is_raised(piece, last) and gap < 0.3 else text
+        is_apart = (_is_raised(last, piece) and text[0].isalnum()) or (
+            gap < -0.2 and min(len(last.text), len(text)) > 3 and (last.text[-1] + text[0]).isdigit()
+        )
+        space = " " if gap > 0.18 or is_apart or (gap > 0.1 if is_mixed else piece.spaced) else ""
         if piece.struck == last.struck:
             text = stretches.pop()[1] + space + text
             stretches.append((piece.struck, text))
@@ -100,6 +123,25 @@ def _phrase(pieces: list[Piece]) -> Piece:
             stretches.append((piece.struck, space + text))
     text = "".join(marked("struck out", text) if struck else text for struck, text in stretches)
     return Piece(text, left, right, main.baseline, main.size, order=main.order)
+
+
+def _as_read(pieces: list[Piece]) -> list[Piece]:
+    """Words from left to right, of which some are Hebrew or Arabic, in the order in which they are read."""
+    ways = "".join(
+        "r"
+        if _LEFTWARDS.search(p.text)
+        else "l"
+        if any(map(str.isalpha, p.text))
+        else "d"
+        if any(map(str.isdigit, p.text))
+        else "-"
+        for p in pieces
+    )
+    is_leftwards = ways.count("r") >= ways.count("l")
+    pieces = list(pieces)
+    for against in re.finditer("l[^r]*[ld]" if is_leftwards else "r[^l]*r", ways):
+        pieces[against.start() : against.end()] = reversed(pieces[against.start() : against.end()])
+    return pieces[::-1] if is_leftwards else pieces
 
 
 def _is_raised(piece: Piece, beside: Piece) -> bool:

@@ -22,6 +22,7 @@ from pytest_auditevals.files.pdf.fonts import Fonts
 from pytest_auditevals.files.pdf.geometry import Piece
 from pytest_auditevals.files.pdf.layout import lay_out
 from pytest_auditevals.files.pdf.letters import Letters
+from pytest_auditevals.files.pdf.lines import beside_labels
 from pytest_auditevals.files.pdf.runs import pieces_of
 from pytest_auditevals.files.reading import Reading, Unread
 
@@ -117,7 +118,9 @@ def _read_page(drawn: pdfium.PdfPage, described: PageObject, has_layers: bool) -
     drawings = letters.drawings
     annotations = read_annotations(described, letters.turns, letters.bounds)
     words = pieces_of(letters, drawings.rules, annotations.struck)
-    text = lay_out(drawings.with_marks(words + annotations.pieces), drawings.rules)
+    text = lay_out(
+        drawings.with_marks(words + beside_labels(annotations.fields, words)), drawings.rules, letters.bounds
+    )
     unread = Unread.FONT if letters.lack_a_font() else _unread(words, drawings)
     parts = (OCR * drawings.is_ocr, text, marked("hidden", letters.hidden))
     return _Page("\n\n".join(filter(None, parts)), unread, annotations.comments)

@@ -72,6 +72,10 @@ class _Runs:
         leftwards = runs_leftwards(self._code)
         back = (right[1:] <= left[:-1] + 0.05 * height) & ~leftwards[1:] & ~leftwards[:-1]
         breaks = moved | back | (self._gaps > _WIDE_GAP)
+        if leftwards.any():  # Files hold such words in either order, so each is placed by where it stands.
+            breaks |= (
+                self._letters.after_space[1:] | (self._gaps > _TIGHT) | (leftwards[1:] != leftwards[:-1])
+            )
         if down := [rule for rule in self._rules if rule.height > rule.width]:
             x0, y0, x1, y1 = np.array(down).T
             passed = np.searchsorted(np.sort(x0), left + 0.5)
@@ -107,6 +111,18 @@ class _Runs:
             spaces[tight + 1] = is_real | is_lone_f | is_apart | (gaps[tight] > 0.02)
         self._close_up(spaces, is_small | is_capital | (code >= 0xC0) & (code < 0x530))
         return spaces
+
+    def _gaps_filled(self) -> list[int]:
+        """Where a run must be cut, since something that was drawn later stands in one of its gaps."""
+        starts, ends = self._starts, np.append(self._starts[1:], len(self._code))
+        lefts, rights, cuts = self._left[starts], self._right[ends - 1], []
+        for i in np.flatnonzero(ends - starts < 4)[:300].tolist():
+            is_level = np.abs(self._baselines - self._baselines[i]) < 0.6 * self._sizes
+            for host in np.flatnonzero(is_level & (lefts < lefts[i]) & (rights[i] < rights)).tolist():
+                cut = starts[host] + np.searchsorted(self._left[starts[host] : ends[host]], lefts[i] + 0.5)
+                if cut < ends[host] and self._gaps[cut - 1] > _WORD_GAP:
+                    cuts.append(int(cut))
+        return cuts
 
     def _close_up(self, spaces: NDArray[np.bool_], is_letter: NDArray[np.bool_]) -> None:
         """A H E A D I N G that is spaced out, with no spaces typed, has wider gaps between its words."""
@@ -150,8 +166,8 @@ class _Runs:
         self._sizes = np.maximum(np.where(self._sizes < 0.25 * heights, heights, self._sizes), 1)
         starts, sizes, baselines = self._starts, self._sizes, self._baselines
         spaces, struck = self._spaces(), self._struck(struck_areas)
-        if struck.any():
-            starts = np.union1d(starts, np.flatnonzero(np.diff(struck)) + 1)
+        if cuts := [*self._gaps_filled(), *np.flatnonzero(struck[1:] != struck[:-1]) + 1]:
+            starts = np.union1d(starts, cuts)
             run = np.searchsorted(self._starts, starts, "right") - 1
             sizes, baselines = sizes[run], baselines[run]
         codes = np.empty(len(spaces) + spaces.sum(), "<u4")
@@ -184,21 +200,10 @@ class _Runs:
 
 
 def _with_scripts(pieces: list[Piece]) -> list[Piece]:
-    """With what is raised or lowered joined to its letter, and a drop cap set on the line that it starts."""
+    """With what is raised or lowered joined to its letter, so that it cannot be taken for another line's."""
     for one, other in pairwise(pieces):
-        is_beside = (
-            -0.2 * one.size < other.left - one.right < other.size
-            and 0.4 * one.size < one.baseline - other.baseline < one.size
-        )
-        if (
-            len(one.text) == 1
-            and one.size > 1.8 * other.size
-            and is_beside
-            and one.text.isupper()
-            and other.text[0].isalpha()
-        ):
-            one.baseline, one.size, one.right = other.baseline, other.size, other.left
-            other.spaced &= one.text in "AI"
+        if one.size != other.size:
+            _set_level(one, other)
     kept, level, start = pieces[:1], 0.0, pieces[0].right  # of the script that the last piece ends in
     for piece in pieces[1:]:
         host = kept[-1]
@@ -218,8 +223,33 @@ def _with_scripts(pieces: list[Piece]) -> list[Piece]:
                 host.text += raised(piece.text) if rise > 0 else lowered(piece.text, host.text)
             host.right, level = max(host.right, piece.right), rise
         else:
-            if level > 0 and piece.text[0].isalnum():
-                piece.spaced = True
+            piece.spaced |= level > 0 and piece.text[0].isalnum()
             kept.append(piece)
             level, start = 0, piece.right
     return kept
+
+
+def _set_level(one: Piece, other: Piece) -> None:
+    """Puts a drop cap and the parts of a fraction on the line that they belong to."""
+    gap, fall = other.left - one.right, one.baseline - other.baseline
+    if not -0.3 * max(one.size, other.size) < gap < other.size:
+        return
+    if (
+        len(one.text) == 1
+        and one.text.isupper()
+        and one.size > 1.8 * other.size
+        and 0.4 * one.size < fall < one.size
+    ):
+        one.baseline, one.size, one.right = other.baseline, other.size, other.left
+        other.spaced &= one.text in "AI"
+    elif (
+        other.text[0] in "/⁄"
+        and one.text.isdigit()
+        and one.size < 0.9 * other.size
+        and -0.6 * other.size < fall < 0
+    ):
+        one.baseline, one.size, one.spaced = other.baseline, other.size, True  # 33 1/3 is no power.
+    elif (
+        one.text[-1] in "/⁄" and other.text.isdigit() and other.size < one.size and abs(fall) < 0.3 * one.size
+    ):
+        other.baseline, other.size = one.baseline, one.size

@@ -33,6 +33,7 @@ def ruled_tables(rules: list[Box], pieces: list[Piece]) -> Iterator[RuledTable]:
         for i in anchors.within(box):
             held.setdefault(cell_of.get(i, box), []).append(pieces[i])
         filled = {cell: _cell_lines(own) for cell, own in held.items()}
+        cells = _with_lists_cut(cells, filled)
         is_grid = box not in filled and len({cell.left for cell in filled}) > 1
         if is_grid and not any(map(_has_columns, filled.values())):
             yield RuledTable(
@@ -41,6 +42,29 @@ def ruled_tables(rules: list[Box], pieces: list[Piece]) -> Iterator[RuledTable]:
                 [piece for own in held.values() for piece in _on_its_side(own)],
                 "\n".join(_rows(cells, filled)),
             )
+
+
+def _with_lists_cut(cells: list[Box], filled: dict[Box, list[Line]]) -> list[Box]:
+    """A column may lack the rules that the others have. Its tall cell then has a line in each row."""
+    tops, cut = sorted({cell.top for cell in cells}), []
+    for cell in cells:
+        own = [top for top in tops if cell.top <= top < cell.bottom] if len(filled.get(cell, ())) > 3 else []
+        rows = [cell._replace(top=top, bottom=bottom) for top, bottom in pairwise([*own, cell.bottom])]
+        held = {
+            row: lines
+            for row in rows
+            if (lines := [line for line in filled[cell] if row.top <= line[0].middle < row.bottom])
+        }
+        is_list = (
+            held
+            and len(held) == len(filled[cell]) > 0.8 * len(rows)
+            and not any(line[0].text[0].islower() for line in filled[cell])
+        )
+        if is_list:
+            del filled[cell]
+            filled |= held
+        cut += rows if is_list else [cell]
+    return cut
 
 
 def _cell_lines(pieces: list[Piece]) -> list[Line]:
