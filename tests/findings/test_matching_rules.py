@@ -2,6 +2,9 @@
 
 import csv
 import io
+import json
+from collections import Counter
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -331,3 +334,17 @@ def test_the_index_finds_what_reading_every_issue_finds(issues, shared, keywords
         if all(any(f" {phrase} " in f" {issue} " for phrase in either) for either in keywords)
         and (not citations or set(citations) & set(issue.citations or shared))
     ]
+
+
+def test_the_rules_on_remarks_that_they_were_not_tuned_on():
+    """model-written-remarks.jsonl is by a model that never saw the rules. Do not tune them on it."""
+    lines = Path(__file__).with_name("model-written-remarks.jsonl").read_text("utf-8").splitlines()
+    found = Counter()
+    for point in map(json.loads, lines):
+        finding = Finding("f", "gap", keywords=((point["keyword"],),))
+        case = Case("c", "", findings=(finding,))
+        answer = Answer("issues found", [Issue(point["denial"]), Issue(point["complaint"])], [], "")
+        goldset = Goldset("g", Manifest(provenance="fixture"), (case,), None)
+        found.update(Issues(goldset, case, answer).candidates(finding))
+    # Most of these denials only imply that all is well, which is why prose needs a judge.
+    assert len(lines) == 200 and found[0] <= 155 and found[1] >= 196
