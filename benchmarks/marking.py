@@ -15,22 +15,38 @@ from pathlib import Path
 
 from pytest_auditevals.goldset.load import load_goldset
 
+# Each gives the marks, and what is left to do: a reply is recorded, and read by its item and by the gate.
 try:
+    from pytest_auditevals.schema.codec import decode_line, encode
+    from pytest_auditevals.schema.events import Reply
     from pytest_auditevals.scoring.citing import with_known_ids
     from pytest_auditevals.scoring.marking import mark
     from pytest_auditevals.systems.output import OutputReader
 
-    def read(goldset, case, reader, output):
+    def score(goldset, case, reader, output):
         reply = reader.read(output)
-        return replace(reply, answer=with_known_ids(goldset, case, reply.answer))
+        reply = replace(reply, answer=with_known_ids(goldset, case, reply.answer))
+        marks = mark(goldset, case, reply)
 
-except ImportError:
+        def rest():
+            line = encode(replace(reply, marks=marks))
+            decode_line(Reply, line), decode_line(Reply, line)
+
+        return marks, rest
+
+except ImportError:  # The first release kept no marks, so each reader marked the reply.
     from pytest_auditevals.scoring.marks import mark
     from pytest_auditevals.systems.answer import OutputReader
     from pytest_auditevals.systems.reply import Reply
 
-    def read(goldset, case, reader, output):
-        return Reply.from_data(reader.read(output))
+    def score(goldset, case, reader, output):
+        data = reader.read(output)
+
+        def rest():
+            line = json.dumps(data)
+            json.loads(line), mark(goldset, case, Reply.from_data(json.loads(line)))
+
+        return mark(goldset, case, Reply.from_data(data)), rest
 
 
 ROOT = Path(__file__).parents[1]
@@ -62,14 +78,15 @@ def trials(goldset, new_documents):
 
 
 def measure(goldset, size, new_documents):
-    reader, reading, marking, found = OutputReader(goldset.manifest, False), 0.0, 0.0, 0
+    reader, once, whole, found = OutputReader(goldset.manifest, False), 0.0, 0.0, 0
     for case, output in islice(trials(goldset, new_documents), size):
         start = time.thread_time()
-        reply = read(goldset, case, reader, output)
-        middle = time.thread_time()
-        found += len(mark(goldset, case, reply).surfaced)
-        reading, marking = reading + middle - start, marking + time.thread_time() - middle
-    return f"read {reading:5.2f} s  mark {marking:5.2f} s  ({found:,} found)"
+        marks, rest = score(goldset, case, reader, output)
+        once += time.thread_time() - start
+        rest()
+        whole += time.thread_time() - start
+        found += len(marks.surfaced)
+    return f"one marking {once:5.2f} s, in a run {whole:5.2f} s ({found:,} found)"
 
 
 if __name__ == "__main__":

@@ -289,7 +289,7 @@ class Corpus:
         self._edited: dict[tuple[tuple[str, ...], Edit], dict[str, Passage]] = {}
 
     def passages(self, files: tuple[str, ...]) -> dict[str, Passage]:
-        own = tuple(name for name in files if name in self._limited)
+        own = tuple(filter(self._limited.__contains__, files))
         if own not in self._merged:
             self._merged[own] = {id: p for name in ("", *own) for id, p in self._limited[name].items()}
         return self._merged[own]

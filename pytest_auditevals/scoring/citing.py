@@ -23,7 +23,7 @@ def with_known_ids(goldset: Goldset, case: Case, answer: Answer) -> Answer:
         named = [id for id in known if plain(id) in whole]
         issues = [replace(issue, citations=_named(named, issue.text)) for issue in answer.issues]
         return replace(answer, issues=issues)
-    if all(id in known for id in answer.cited):
+    if all(map(known.__contains__, answer.cited)):
         return answer
     meant = defaultdict(list)
     for id in known:

@@ -6,11 +6,10 @@ as in "The tip is 15% and the limit 20%", has the words of a complaint, and take
 
 import re
 import tomllib
-from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
 
-from pytest_auditevals.scoring.words import QUOTED, SENTENCE_END, words
+from pytest_auditevals.scoring.words import QUOTED, SENTENCE_END, ByWord, words
 
 # By the kinds of denials.toml. Any other word is `_`, and a mark is `,`.
 _LETTERS = {
@@ -60,24 +59,22 @@ def knows(language: str) -> bool:
 
 
 @cache
-def _speller(language: str) -> Callable[[str], str]:
-    """For what stands between two spaces."""
+def _speller(language: str) -> ByWord:
     kinds = [
         (re.compile("|".join(entries.split())), _LETTERS[kind])
         for name in dict.fromkeys([language, "english"])
         for kind, entries in _lexicons().get(name, {}).items()
     ]
 
-    @lru_cache(maxsize=65536)
     def letter(word: str) -> str:
         known = (letter for pattern, letter in kinds if pattern.fullmatch(word))
         return next(known, "_" if word[0].isalnum() else ",")
 
-    return lru_cache(maxsize=65536)(lambda typed: "".join(map(letter, words(typed))) or ",")
+    return ByWord(lambda typed: "".join(map(letter, words(typed))) or ",")
 
 
 def _spelled(text: str, language: str) -> str:
-    return "".join(map(_speller(language), text.replace("\n", " , ").split()))
+    return "".join(_speller(language).of(text.replace("\n", " , ")))
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """Holding an answer against its case's labels. The marks go on record, so a run is marked once."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
+from itertools import filterfalse
 
 from pytest_auditevals.goldset.model import Case, Finding, Goldset
 from pytest_auditevals.goldset.quotes import find_quote
@@ -49,7 +50,7 @@ def mark(goldset: Goldset, case: Case, reply: Reply, *, explain: bool = True) ->
     issues = Issues(goldset, case, answer)
     matches = {f.id: found for f in case.findings if (found := raising(issues, f, reply.judgements))}
     matched = {index for found in matches.values() for index in found}
-    surfaced, closest, near_misses = set(), dict[str, Closest](), {}
+    surfaced, closest, near_misses = set(), {}, {}
     for finding in case.findings:
         if found := matches.get(finding.id, []):
             too_deep = beyond_depth(goldset.manifest.depth, finding, answer, found)
@@ -62,11 +63,13 @@ def mark(goldset: Goldset, case: Case, reply: Reply, *, explain: bool = True) ->
             # A judge was not asked about such an issue, so it may be about anything.
             if nearest.reason.code in _OUT_OF_BOUNDS and not finding.judge:
                 near_misses[finding.id] = nearest.reason
-    chosen = [set(ids) for ids in (reply.supplied, answer.retrieved) if ids is not None]
-    limits = chosen if goldset.corpus is None else [*chosen, goldset.passages(case).keys()]
-    welcome = {*case.expected_citations, *case.acceptable_citations}
+    cited, welcome = answer.cited, {*case.expected_citations, *case.acceptable_citations}
+    chosen = [ids for ids in (reply.supplied, answer.retrieved) if ids is not None]
+    supplied = welcome.union(cited).intersection(*chosen)
+    if goldset.corpus is not None:
+        supplied = goldset.passages(case).keys() & supplied
     known = reply.knows_retrieval or answer.retrieved is not None
-    reached = frozenset(id for id in welcome if all(id in each for each in limits)) if known else None
+    reached = frozenset(welcome & supplied) if known else None
     checked = [*claims(goldset, case, answer)]
     upheld = [(id, bool(question and reply.judgements.get(question.key))) for id, question in checked]
     asked = (question for _, question in checked if question and question.key in reply.judgements)
@@ -82,16 +85,20 @@ def mark(goldset: Goldset, case: Case, reply: Reply, *, explain: bool = True) ->
         causes={f.id: _cause(case, f, reached, bool(chosen)) for f in case.findings if f.id not in surfaced},
         true_issues=_true_issues(matches),
         false_issues=_false_issues(answer, matched, goldset.manifest.language),
-        cited=tuple(answer.cited),
-        uncited=tuple(id for id in case.expected_citations if id not in answer.cited),
-        unsupplied=tuple(id for id in answer.cited if any(id not in each for each in limits)),
-        known_wrong=tuple(id for id in answer.cited if id in case.known_wrong_citations),
-        extra=tuple(id for id in answer.cited if id not in welcome),
+        cited=tuple(cited),
+        uncited=_without(case.expected_citations, cited),
+        unsupplied=_without(cited, supplied),
+        known_wrong=tuple(filter(case.known_wrong_citations.__contains__, cited)),
+        extra=_without(cited, welcome),
         supported=tuple(id for id, yes in upheld if yes),
         unsupported=tuple(id for id, yes in upheld if not yes),
         reached=reached,
         referrals=tuple(referrals),
     )
+
+
+def _without(ids: Iterable[str], others: Container[str]) -> tuple[str, ...]:
+    return tuple(filterfalse(others.__contains__, ids))
 
 
 def _referrals(issues: Issues, case: Case) -> Iterator[Referral]:
@@ -104,15 +111,17 @@ def _referrals(issues: Issues, case: Case) -> Iterator[Referral]:
 
 def _false_issues(answer: Answer, matched: set[int], language: str) -> int:
     """Prose has no status with which to say that all is well, so saying it is no false alarm."""
+    if not answer.is_prose:
+        return len(answer.issues) - len(matched)
     others = (issue for index, issue in enumerate(answer.issues) if index not in matched)
-    return sum(not answer.is_prose or bool(complaint(issue.text, language)) for issue in others)
+    return sum(bool(complaint(issue.text, language)) for issue in others)
 
 
 def _true_issues(matches: dict[str, list[int]]) -> int:
     """A finding makes one issue true. Saying it again in other words must not dilute invented ones."""
-    credited = set[int]()
+    credited: set[int] = set()
     for found in sorted(matches.values(), key=len):
-        credited.add(next((index for index in found if index not in credited), found[0]))
+        credited.add(next(filterfalse(credited.__contains__, found), found[0]))
     return len(credited)
 
 

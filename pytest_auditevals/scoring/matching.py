@@ -29,11 +29,10 @@ class Issues:
 
     def candidates(self, finding: Finding) -> list[int]:
         """The indexes of those that say and cite the right thing."""
-        return [
-            index
-            for index in self._narrowed(finding)
-            if not any(self.unmet(finding, index)) and not self._emptiness(finding, index)
-        ]
+        found, said = self._narrowed(finding), self.answer.issues
+        if finding.quote and not finding.judge:  # Most issues are about another place, which is soon seen.
+            found = [index for index in found if not misquoted(said[index], finding.quote, self._case.text)]
+        return [i for i in found if not any(self.unmet(finding, i)) and not self._emptiness(finding, i)]
 
     def eligible(self, finding: Finding) -> list[int]:
         """Those that meet every rule but a judge's."""
@@ -81,7 +80,7 @@ class Issues:
             return Why.DENIED(issue=index + 1)
         if not finding.by_citation and is_copied(
             self.answer.issues[index].text,
-            (self._case.question, self._case.text, self._goldset.passages_text(self._case)),
+            (self._goldset.passages_text(self._case), self._case.text, self._case.question),
         ):
             return Why.COPIED(issue=index + 1)
         return None

@@ -72,6 +72,7 @@ def shared(spans: Spans, others: Spans) -> int:
     return total
 
 
+@lru_cache(maxsize=4096)
 def _paragraph(place: Span, text: str) -> Span:
     """A label may give a few words where a model quotes their clause."""
     start, end = place

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import islice, repeat
 
@@ -23,6 +23,7 @@ taken:take took:take sold:sell bought:buy lost:lose spent:spend told:tell shown:
 thrown:throw threw:throw
 chosen:choose withheld:withhold withdrawn:withdraw overridden:override broken:break people:person
 one:1 two:2 three:3 four:4 five:5 six:6 seven:7 eight:8 nine:9 ten:10 eleven:11 twelve:12"""
+_MOST_WORDS = 50_000
 
 
 @lru_cache(maxsize=256)
@@ -37,20 +38,33 @@ def as_item(text: str) -> str:
     return plain(text).replace(" ", "")
 
 
+class ByWord(dict[str, str]):
+    """What `read` makes of each thing between spaces. A model's sentences seldom come again. Its words do."""
+
+    def __init__(self, read: Callable[[str], str]) -> None:
+        self._read = read
+
+    def __missing__(self, typed: str) -> str:
+        if len(self) > _MOST_WORDS:
+            self.clear()
+        return self.setdefault(typed, self._read(typed))
+
+    def of(self, text: str) -> Iterator[str]:
+        return map(self.__getitem__, _split(text))
+
+
+_split = lru_cache(maxsize=64)(str.split)
+
+
 @cache
-def _stemmer(language: str) -> Callable[[str], str]:
-    """For what stands between two spaces. Texts seldom come again, and their words do."""
+def _stemmer(language: str) -> ByWord:
     stem = str if language == "none" else Stemmer(language).stemWord
     regular = dict(pair.split(":") for pair in _IRREGULAR.split()) if language == "english" else {}
 
-    @lru_cache(maxsize=65536)
-    def stemmed(typed: str) -> str:
-        forms = (
-            word if any(map(str.isdigit, word)) else stem(regular.get(word, word)) for word in words(typed)
-        )
-        return "".join(f"{form} " for form in forms)
+    def form(word: str) -> str:
+        return word if any(map(str.isdigit, word)) else stem(regular.get(word, word))
 
-    return stemmed
+    return ByWord(lambda typed: "".join(f"{form(word)} " for word in words(typed)))
 
 
 def words(text: str) -> list[str]:
@@ -60,7 +74,7 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=1024)
 def stems(text: str, language: str) -> str:
     """With a space on each side of each, so that a phrase is in a text if its stems are in the text's."""
-    return f" {''.join(map(_stemmer(language), text.split())) or ' '}"
+    return f" {''.join(_stemmer(language).of(text)) or ' '}"
 
 
 def says(text: str, alternatives: tuple[str, ...], language: str) -> bool:
@@ -88,13 +102,16 @@ def is_copied(issue: str, request: tuple[str, ...]) -> bool:
     """Whether it has next to no words of its own. `request` is each text that the system was shown."""
     spare = issue.count(" ") // _COPIED_FOR_EACH_OWN
     # Most issues soon use a word that is nowhere in the request, which spares the search for runs.
-    new = filter(None, map(_is_new, issue.split(), repeat(request)))
+    new: Iterable[str] = _split(issue)
+    for part in request:
+        new = filter(None, map(_lacked_by(part).__getitem__, new))
     return not any(islice(new, spare, None)) and not any(islice(_own_words(issue, request), spare, None))
 
 
-@lru_cache(maxsize=16384)
-def _is_new(typed: str, request: tuple[str, ...]) -> bool:
-    return any(_is_telling(word) and not _is_in(word, request) for word in tokens(typed))
+@lru_cache(maxsize=256)
+def _lacked_by(text: str) -> ByWord:
+    known = _letters(text)
+    return ByWord(lambda typed: next((w for w in tokens(typed) if _is_telling(w) and w not in known), ""))
 
 
 def _own_words(issue: str, request: tuple[str, ...]) -> Iterator[str]:
@@ -111,7 +128,7 @@ def _is_telling(word: str) -> bool:
 
 
 def _is_in(run: str, request: tuple[str, ...]) -> bool:
-    return any(run in part for part in map(_letters, request))
+    return any(map(str.__contains__, map(_letters, request), repeat(run)))
 
 
 QUOTED = re.compile(
@@ -126,6 +143,6 @@ def likeness(one: str, other: str) -> float:
 
 
 @lru_cache(maxsize=1024)
-def _grams(text: str) -> frozenset[str]:
+def _grams(text: str) -> frozenset[tuple[str, ...]]:
     spaced = f" {text.casefold()} "
-    return frozenset([spaced[at : at + 4] for at in range(len(spaced) - 3)])
+    return frozenset(zip(spaced, spaced[1:], spaced[2:], spaced[3:], strict=False))
