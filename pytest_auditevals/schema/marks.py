@@ -31,7 +31,7 @@ class Closest(NamedTuple):
     reason: Reason  # the first rule that it failed
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)  # Never changed. Frozen, it would take five times as long to make.
 class Marks:
     """One reply held against its case's labels, once. Assertions, observations and reports all read this."""
 

@@ -41,7 +41,7 @@ _PRAISE = re.compile(
     re.VERBOSE,
 )
 # Some part of each of the above. Most complaints have none, and need not be read sentence by sentence.
-_MAY_APPROVE = re.compile("[GLOk]|[NTW].{0,6}[PEc]|[PE],+N|N[tbsB]|Tb?B|io|zn")
+_MAY_APPROVE = re.compile("[LO]|G(?:,|$)|[bvk]G|bv?k|[NTW].{0,6}[PEc]|[PE],+N|N[tbsB]|Tb?B|io|zn")
 _RULE = re.compile("[wiz][_ahb]{0,5}M")  # "which requires a signature" names the rule that is met.
 _COMPLAINS = re.compile("[NOTWUBHMS]")
 _REPORTED = re.compile("S|(?<!Is)w|t[^,]*$|^,*sa")  # what stands before a view that is not the issue's own

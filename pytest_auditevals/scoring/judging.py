@@ -135,10 +135,8 @@ def judge_calls(
 
 def claims(goldset: Goldset, case: Case, answer: Answer) -> Iterator[tuple[str, Question | None]]:
     """Each citation to be checked, with no question if there is no such passage."""
-    if not (judge := goldset.manifest.citation_judge):
-        return
-    passages = goldset.passages(case)
-    for id in answer.cited:
+    judge, passages = goldset.manifest.citation_judge, goldset.passages(case)
+    for id in answer.cited if judge else ():
         own = [issue.text for issue in answer.issues if id in issue.citations]
         together = "\n".join(own or [*answer.issues, answer.rationale])
         for claim in dict.fromkeys(own if own and goldset.manifest.claim_by_claim else [together]):

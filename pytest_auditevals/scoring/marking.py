@@ -1,6 +1,7 @@
 """Holding an answer against its case's labels. The marks go on record, so a run is marked once."""
 
 from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 from itertools import filterfalse
 
 from pytest_auditevals.goldset.model import Case, Finding, Goldset
@@ -70,11 +71,7 @@ def mark(goldset: Goldset, case: Case, reply: Reply, *, explain: bool = True) ->
         supplied = goldset.passages(case).keys() & supplied
     known = reply.knows_retrieval or answer.retrieved is not None
     reached = frozenset(welcome & supplied) if known else None
-    checked = [*claims(goldset, case, answer)]
-    upheld = [(id, bool(question and reply.judgements.get(question.key))) for id, question in checked]
-    asked = (question for _, question in checked if question and question.key in reply.judgements)
-    referrals = [*_referrals(issues, case), *(Referral(q.kind, q.judge, q.subject, q.claim) for q in asked)]
-    return Marks(
+    marks = Marks(
         status=answer.status,
         right_status=right_status,
         matches=matches,
@@ -90,9 +87,23 @@ def mark(goldset: Goldset, case: Case, reply: Reply, *, explain: bool = True) ->
         unsupplied=_without(cited, supplied),
         known_wrong=tuple(filter(case.known_wrong_citations.__contains__, cited)),
         extra=_without(cited, welcome),
+        reached=reached,
+    )
+    return _with_rulings(marks, goldset, case, issues, reply.judgements) if goldset.judges else marks
+
+
+def _with_rulings(
+    marks: Marks, goldset: Goldset, case: Case, issues: Issues, judgements: dict[str, bool]
+) -> Marks:
+    """With what the judges were asked, and what the citation judge upheld."""
+    checked = [*claims(goldset, case, issues.answer)]
+    upheld = [(id, bool(question and judgements.get(question.key))) for id, question in checked]
+    asked = (question for _, question in checked if question and question.key in judgements)
+    referrals = [*_referrals(issues, case), *(Referral(q.kind, q.judge, q.subject, q.claim) for q in asked)]
+    return replace(
+        marks,
         supported=tuple(id for id, yes in upheld if yes),
         unsupported=tuple(id for id, yes in upheld if not yes),
-        reached=reached,
         referrals=tuple(referrals),
     )
 

@@ -106,6 +106,7 @@ class Issues:
         fewest = min(map(len, unmet.values()), default=0)
         if not (tied := [index for index, rules in unmet.items() if len(rules) == fewest]):
             return None
+        tied = [index for index in tied if index not in taken] or tied
         index, issues = tied[0], self.answer.issues
         if len(tied) > 1:
             wanted = f"{finding.title} {finding.quote}"

@@ -116,10 +116,11 @@ def _lacked_by(text: str) -> ByWord:
 
 def _own_words(issue: str, request: tuple[str, ...]) -> Iterator[str]:
     for said in map(tokens, SENTENCE_END.split(issue)):
+        last_start, copied_to = max(0, len(said) - _RUN), 0
         for at, word in enumerate(said):
-            starts = range(max(0, at - _RUN + 1), max(0, min(at, len(said) - _RUN)) + 1)
-            runs = ("".join(said[start : start + _RUN]) for start in starts)
-            if _is_telling(word) and not any(_is_in(run, request) for run in runs):
+            if at <= last_start and _is_in("".join(said[at : at + _RUN]), request):
+                copied_to = at + _RUN
+            if at >= copied_to and _is_telling(word):
                 yield word
 
 
