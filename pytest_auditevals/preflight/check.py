@@ -23,7 +23,7 @@ from pytest_auditevals.preflight.decoys import Decoy, score_decoys
 from pytest_auditevals.preflight.documents import document_notes, too_long
 from pytest_auditevals.preflight.first_call import FirstCall, first_call
 from pytest_auditevals.preflight.gaps import gaps
-from pytest_auditevals.preflight.judges import estimate_judge, never_validated
+from pytest_auditevals.preflight.judges import estimate_judge, needs_a_judge, never_validated
 from pytest_auditevals.preflight.to_label import Lack, to_label
 from pytest_auditevals.schema.bars import Bars
 from pytest_auditevals.schema.codec import Omitted
@@ -148,6 +148,9 @@ def check_goldset(
         problems += error.problems
     problems += [decoy.problem for decoy in decoys if decoy.meets_the_bars]
     problems += never_validated(whole, bars.judges) if bars.bars and not whole.withheld else ()
+    problems += [
+        each for name in names if bars.of(name) for each in needs_a_judge(goldset, systems.get(name))
+    ]
     judges = [_estimate_judge(goldset, systems, name, repeats) for name in goldset.judges if names]
     calls = _first_calls(asked, split, systems, names, repeats) if call else []
     problems += [each.problem for each in calls if each.problem]

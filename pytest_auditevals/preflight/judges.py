@@ -6,10 +6,12 @@ from math import ceil, log
 
 from pytest_auditevals.dispatch.cost import Pricing
 from pytest_auditevals.dispatch.estimate import Forecast, estimate_calls
+from pytest_auditevals.gate.prose import by_words
 from pytest_auditevals.goldset.model import Goldset
 from pytest_auditevals.schema.answer import Answer, Issue
 from pytest_auditevals.schema.bars import JudgeBar
 from pytest_auditevals.schema.config import SystemConfig
+from pytest_auditevals.schema.reasons import Why
 from pytest_auditevals.scoring.judging import WholeAnswer, judge_calls
 from pytest_auditevals.systems.request import judge_ask
 
@@ -25,6 +27,16 @@ def never_validated(goldset: Goldset, bar: JudgeBar) -> Iterator[str]:
                 f"takes true misses of {needed} findings, and it has {findings}. Add findings, match these "
                 "by quotes or keywords, or lower `judges: {catches_misses: ...}` in the bars."
             )
+
+
+def needs_a_judge(goldset: Goldset, config: SystemConfig) -> Iterator[str]:
+    """So that nobody pays for a run that cannot pass."""
+    if (
+        config.is_prose
+        and not config.to_answer
+        and (ids := [c.id for c in goldset.cases if by_words(goldset, c)])
+    ):
+        yield str(Why.JUDGE_UNPROVEN(reason=Why.PROSE_UNJUDGED(cases=ids)))
 
 
 def estimate_judge(name: str, config: SystemConfig, goldset: Goldset, repeats: int) -> Forecast:

@@ -52,7 +52,7 @@ class Why(Enum):
     ZERO_MISS_BROKEN = "{assertion} is broken by invalid answers that ended the test before it, in: {cases}"
     ZERO_MISS_UNPROVEN = "{assertion} cannot hold: {reason}"
     PROSE_UNJUDGED = (
-        "keywords, quotes and citations cannot tell a complaint from praise in prose, and they alone found "
+        "keywords, quotes and citations cannot tell a complaint from praise in prose, and they alone match "
         "findings of: {cases}. Name a `judge` in the manifest, and give each finding a description"
     )
     TEST_FAILED = "{message}"

@@ -112,6 +112,7 @@ def test_prose_passes_no_bar_on_words_alone(project, auditevals):
     assert [each["code"] for each in ran.result["reason_codes"]] == ["prose_unjudged"]
     assert "Name a `judge`" in " ".join(ran.out.split())
     assert auditevals("verify", "latest", "--json").json["problems"] == []
+    assert "Name a `judge`" in auditevals("check", "gold", "--system=scripted", "--json").json["problems"][-1]
     project.append("gold/manifest.yaml", "verbatim: true\n")
     assert project.run("--audit-gate").status == 0
 
