@@ -139,6 +139,12 @@ def test_a_column_that_lacks_its_rules_still_has_a_cell_in_each_row(gold):
     assert text.splitlines() == [f"| {item} | {amount} |" for item, amount in rows]
 
 
+def test_a_table_that_is_kept_by_spacing_shows_where_a_tall_row_ends(gold):
+    page = cells([["Rent", "Monthly", "700.00"], ["", "in arrears"], ["Fuel", "Weekly", "25.50"]])
+    lines = gold.text_of("one.pdf", pdf(page + grid((68, 188, 308), (711, 683, 669)))).splitlines()
+    assert [line.strip()[:4] for line in lines] == ["Rent", "in a", "----", "Fuel"]
+
+
 def test_a_glyph_is_read_by_its_name(gold):
     font = b"/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[31/f_i]>>"
     assert gold.text_of("one.pdf", pdf(at(72, 700, r"Con\037rmed"), font=font)) == "Confirmed"
@@ -251,6 +257,12 @@ PAGES = {
         "Page 4\n\n[hidden: Page 9]",
     ),
     "figure half cut off": (b"0 0 84 792 re W n " + at(72, 700, "12500"), "12500"),
+    "sunken box": (
+        b"72 699 m 72 708 l 81 708 l S 81 708 m 81 699 l 72 699 l S " + at(85, 700, "Signed"),
+        "☐ Signed",
+    ),
+    "written on a line": (at(72, 700, "By") + at(90, 700, "_" * 20) + at(90, 701, "Ames"), "By Ames"),
+    "ruled through": (at(72, 700, "Void") + rule(60, 720, 300, 640), "[drawing]\n Void"),
     "drawn bullet": (b"72 701 4 4 re f " + at(82, 700, "Count cash"), "• Count cash"),
     "on its side": (b"0 1 -1 0 612 0 cm " + at(72, 500, "First") + at(72, 488, "Second"), "First\nSecond"),
     "watermark": (

@@ -200,6 +200,11 @@ def test_comments_are_left_out_unless_the_manifest_asks(gold):
     assert gold.text_of("one.docx", data) == "Pay[comment 1]\n\n[comment 1: Wrong]"
 
 
+def test_paragraphs_in_a_cell_stay_apart(gold):
+    cell = f"<w:tc><w:p>{run('Cash')}</w:p><w:p>{run('Stock')}</w:p></w:tc>"
+    assert gold.text_of("one.docx", word(f"<w:tbl><w:tr>{cell}</w:tr></w:tbl>")) == "| Cash <br> Stock |"
+
+
 def field(code, result=None):
     def sign(kind):
         return f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>'

@@ -1,5 +1,6 @@
 """What was put over a page: the values of a form, stamps, strike-outs and comments."""
 
+import re
 from dataclasses import dataclass, field
 
 from pypdf import PageObject
@@ -55,7 +56,7 @@ def _shown(page: PageObject, note: DictionaryObject) -> str:
     """The words in its picture of itself."""
     looks = note.get_inherited("/AP")
     look = looks.get_inherited("/N") if isinstance(looks, DictionaryObject) else None
-    if not isinstance(look, StreamObject):
+    if not isinstance(look, StreamObject) or not re.search(b"T[Jj]|Do", look.get_data()):
         return ""
     return " ".join(page.extract_xform_text(look).split())  # type: ignore[arg-type]
 
@@ -85,8 +86,6 @@ def _field(page: PageObject, widget: DictionaryObject) -> str:
             if each
         ]
     text = ", ".join(chosen)
-    if (
-        kind == "/Tx" and text and "/F" in widget.get_inherited("/AA", ())
-    ):  # A script formats it: 0.5 shows as 50%.
+    if kind == "/Tx" and (not text or "/F" in widget.get_inherited("/AA", ())):  # It may show 0.5 as 50%.
         text = _shown(page, widget) or text
     return marked("field", " ".join(text.split())) or "[blank field]"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from pytest_auditevals.files.pdf.geometry import Box, Piece
 from pytest_auditevals.files.pdf.lines import Line, lines_of
@@ -10,6 +11,12 @@ from pytest_auditevals.files.pdf.lines import Line, lines_of
 TABLE = "|"  # the text of a piece that stands for a ruled table
 _PROSE = 22  # characters: a shorter line may as well be a cell
 _MARGIN = 0.085  # of the page's height
+
+
+class _Split(NamedTuple):
+    gutter: float
+    left: list[Piece]
+    right: list[Piece]
 
 
 def reading_order(pieces: list[Piece], rules: list[Box], page: Box) -> list[list[Piece]]:
@@ -39,6 +46,35 @@ def _is_running(strip: list[Piece], edge: float, margin: float) -> bool:
 
 
 def _columns(pieces: list[Piece], rules: list[Box]) -> Iterator[list[Piece]]:
+    parts: list[list[Piece] | _Split] = []
+    for part in filter(None, _splits(pieces, rules)):
+        last = parts[-1] if parts else None
+        if isinstance(part, _Split) and isinstance(last, _Split) and _goes_on(last, part, rules):
+            parts[-1] = _Split(part.gutter, last.left + part.left, last.right + part.right)
+        else:
+            parts.append(part)
+    for part in parts:
+        if isinstance(part, _Split):
+            yield from _columns(part.left, rules)
+            yield from _columns(part.right, rules)
+        else:
+            yield part
+
+
+def _goes_on(upper: _Split, lower: _Split, rules: list[Box]) -> bool:
+    """Whether they are the same columns, whose gutter bends around a picture."""
+    top, bottom = (
+        max(p.middle for p in upper.left + upper.right),
+        min(p.middle for p in lower.left + lower.right),
+    )
+    is_parted = any(
+        top < rule.top < bottom and rule.left + 25 < upper.gutter < rule.right - 25 for rule in rules
+    )
+    return abs(upper.gutter - lower.gutter) < 60 and bottom - top < 25 and not is_parted
+
+
+def _splits(pieces: list[Piece], rules: list[Box]) -> Iterator[list[Piece] | _Split]:
+    """From the top: what is in two columns, and what is not."""
     lines = lines_of(pieces)
     long = [piece for line in lines if len(line) > 1 for piece in line if len(piece.text) >= _PROSE]
     edges = Counter(edge for piece in long for edge in (round(piece.left) - 2, round(piece.right) + 2))
@@ -56,8 +92,7 @@ def _columns(pieces: list[Piece], rules: list[Box]) -> Iterator[list[Piece]]:
             within, top = set(map(id, band_pieces)), min(piece.middle for piece in band_pieces)
             rest = [piece for piece in pieces if id(piece) not in within]
             above, below = [p for p in rest if p.middle < top], [p for p in rest if p.middle >= top]
-            for part in (above, left, right, below):
-                yield from _columns(part, rules)
+            yield from (*_splits(above, rules), _Split(gutter, left, right), *_splits(below, rules))
             return
     yield pieces
 
@@ -122,7 +157,7 @@ def _are_columns(left: list[Piece], right: list[Piece]) -> bool:
         return is_apart and (is_prose or min(flowing) > 5) and not _has_fields(right)
     drawn = sorted((piece.order, number) for number, side in enumerate(sides) for piece in side)
     changes = sum(one != other for (_, one), (_, other) in pairwise(drawn))
-    if changes == 1 and min(map(len, sides)) > 3:
+    if changes <= 2 and min(map(len, sides)) > 3:
         return True
     # A scan's text may be drawn line by line, across its columns. Rows take several lines at a time.
     starts = [{round(p.baseline) for p in side if p.text[0].isupper()} for side in (left, right)]

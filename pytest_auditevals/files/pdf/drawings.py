@@ -42,15 +42,21 @@ class _Shape:
     @property
     def could_be_ticked(self) -> bool:
         width, height = self.box.width, self.box.height
-        is_square_or_round = self.points > 3 and (self.curved or not self.slanted)
-        return is_square_or_round and 6 <= width <= 22 and abs(width - height) < 0.2 * width
+        # A sunken box is drawn as two corners.
+        is_square_or_round = (self.points > 3 and self.curved) or (self.points > 2 and not self.slanted)
+        return is_square_or_round and 6 <= width <= 22 and abs(width - height) < 0.25 * width
+
+    @property
+    def could_be_a_frame(self) -> bool:
+        """As against a figure, or a line that is ruled across a part of a form."""
+        return 2 < self.points < 40
 
     def is_twin(self, other: "_Shape") -> bool:
         is_alike = other.curved and abs(self.box.width - other.box.width) < 0.5
         return is_alike and not self.box.meets(other.box)
 
     def ticks(self, frame: "_Shape") -> bool:
-        if self.box.width > 2 * frame.box.width:
+        if self.box.width > 2 * frame.box.width or (min(self.points, frame.points) == 3 and not self.slanted):
             return False
         smaller = self.box.width < 0.85 * frame.box.width
         is_mark = (smaller and (self.slanted or self.inked)) or (self.slanted and self.points <= 3)
@@ -151,6 +157,8 @@ class Drawings:
                 continue
             if frame.curved and not any(map(frame.is_twin, frames)):
                 continue  # Round buttons come in groups. One alone is an icon, or a point on a chart.
+            if frame.points == 3 and sum(s.points == 3 and s.box.meets(frame.box) for s in frames) < 2:
+                continue
             level = [piece for piece in pieces if abs(piece.middle - frame.box.centre[1]) < piece.size]
             inside = [p for p in level if p.box.area_within(frame.box) > 0.3 * p.box.width * p.size]
             held = [small[i] for i in middles.within(frame.box)]
@@ -172,7 +180,8 @@ class Drawings:
         drawn = [
             shape.box
             for shape in self._shapes
-            if shape.slanted and shape.inked and not centres.within(shape.box)
+            if shape.slanted and (shape.inked or shape.points > 30)
+            if not (shape.could_be_a_frame and centres.within(shape.box))
             if not any(map(shape.box.meets, boxes))
         ]
         for text, places in ((PICTURE, self._pictures), (DRAWING, drawn)):
@@ -188,8 +197,12 @@ class Drawings:
             for s in self._shapes
             if s.inked and s.points > 3 and s.box.width < 6 and abs(s.box.width - s.box.height) < 0.6
         }
+        curves = (
+            [s.box for s in self._shapes if s.slanted and s.inked and 6 < s.box.width < 50] if dots else []
+        )
+        dots = {dot for dot in dots if not any(map(dot.meets, curves))} if len(dots) < 200 else set()
         starts, bullets = Points([(piece.left, piece.middle) for piece in pieces] if dots else []), {}
-        for dot in sorted(dots) if len(dots) < 200 else ():
+        for dot in sorted(dots):
             after = [
                 pieces[i]
                 for i in starts.within(Box(dot.right + 1, dot.top - 2, dot.right + 25, dot.bottom + 2))
@@ -213,6 +226,14 @@ class Drawings:
             for s in self._open
         ):
             return False
+        if frame.shade < _PAPER and any(
+            s.shade < _PAPER
+            and abs(s.box.width - width) < 0.1
+            and s.box.meets(frame.box, 0.5)
+            and not s.box.meets(within)
+            for s in self._shapes
+        ):
+            return False  # It is a part of a stacked bar.
         if any(rule.meets(within) and rule.width + rule.height > 1.5 * width for rule in self.rules):
             return False
         return any(piece.box.meets(frame.box, 2 * width) or not frame.curved for piece in level)

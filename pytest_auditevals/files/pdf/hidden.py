@@ -1,5 +1,6 @@
 """Text that is in the file and not on the page: white on white, cut off, painted over or switched off."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress, dropwhile, groupby, repeat
@@ -83,8 +84,8 @@ class Texts:
             parts.append(_placed(self._turns, matrix, own[[0, 0, 2, 2]], own[[1, 3, 1, 3]]))
         return np.round(np.concatenate(parts).T, 1)
 
-    def fonts(self) -> set[int]:
-        return set(map(native.function("FPDFTextObj_GetFont"), self._addresses))
+    def fonts(self) -> Counter[int]:
+        return Counter(map(native.function("FPDFTextObj_GetFont"), self._addresses))
 
     def cut_off(self, bounds: Box) -> dict[int, Box]:
         """The windows of those that reach beyond them, by address."""

@@ -7,11 +7,11 @@ from pytest_auditevals.files.marks import MERGED_UP
 from pytest_auditevals.files.pdf.columns import TABLE, reading_order
 from pytest_auditevals.files.pdf.geometry import Box, Piece
 from pytest_auditevals.files.pdf.lines import Line, aligned, lines_of, phrases, stretches_of
-from pytest_auditevals.files.pdf.tables import RuledTable, ruled_tables
+from pytest_auditevals.files.pdf.tables import RuledTable, grids_of, ruled_tables
 
 
 def lay_out(pieces: list[Piece], rules: list[Box], page: Box) -> str:
-    tables = list(ruled_tables(rules, pieces))
+    tables = list(ruled_tables(grids := grids_of(rules), pieces))
     taken = {id(piece) for table in tables for piece in table.pieces}
     loose = [piece for piece in pieces if id(piece) not in taken]
     down = [rule for rule in rules if rule.height > rule.width]
@@ -21,11 +21,18 @@ def lay_out(pieces: list[Piece], rules: list[Box], page: Box) -> str:
     # While columns are sought, a table is a line as wide as itself.
     stand_ins = {id(piece := _stand_in(table)): (piece, table) for table in tables}
     everything = [piece for line in lines for piece in line] + [piece for piece, _ in stand_ins.values()]
+    borders = [
+        edge
+        for cells in grids
+        if len(cells) > 3
+        for c in cells
+        for edge in (c._replace(bottom=c.top), c._replace(top=c.bottom))
+    ]
     blocks: list[str] = []
     free = [rule for rule in rules if not any(table.box.meets(rule, 3) for table in tables)]
     for column in reading_order(everything, free, page):
         own = [stand_ins[id(piece)][1] for piece in column if id(piece) in stand_ins]
-        blocks += _blocks([piece for piece in column if id(piece) not in stand_ins], own, down)
+        blocks += _blocks([piece for piece in column if id(piece) not in stand_ins], own, down, borders)
     return "\n\n".join(blocks + _turned(loose, page))
 
 
@@ -44,7 +51,9 @@ def _turned(pieces: list[Piece], page: Box) -> list[str]:
     return texts
 
 
-def _blocks(pieces: list[Piece], tables: list[RuledTable], down: list[Box]) -> Iterator[str]:
+def _blocks(
+    pieces: list[Piece], tables: list[RuledTable], down: list[Box], borders: list[Box]
+) -> Iterator[str]:
     lines = lines_of(pieces)
     for table in tables:
         others = [other.box for other in tables if other is not table]
@@ -53,16 +62,16 @@ def _blocks(pieces: list[Piece], tables: list[RuledTable], down: list[Box]) -> I
             rows = [piece for line in lines_of(level) for piece in phrases(line, down)]
             turned = table.turned
             yield from _blocks(
-                pieces + rows + turned, [other for other in tables if other is not table], down
+                pieces + rows + turned, [other for other in tables if other is not table], down, borders
             )
             return
     for table in sorted(tables, key=lambda table: table.box.top):
         if above := [line for line in lines if line[0].middle < table.box.top]:
-            yield aligned(above)
+            yield aligned(above, borders)
         yield table.text
         lines = lines[len(above) :]
     if lines:
-        yield aligned(lines)
+        yield aligned(lines, borders)
 
 
 def _is_part_of_more(ruled: RuledTable, lines: list[Line], others: list[Box]) -> bool:

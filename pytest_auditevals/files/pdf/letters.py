@@ -81,12 +81,11 @@ class Letters:
 
     def lack_a_font(self) -> bool:
         """PDFium drops East Asian text whose font is neither in the file nor on this machine."""
-        silent = self.drawings.texts.fonts() - self._font_names.keys()
-        return any(
-            self._fonts.is_east_asian(_font_name(font))
-            for font in silent
-            if not native.function("FPDFFont_GetIsEmbedded")(font)
-        )
+        fonts, is_embedded = self.drawings.texts.fonts(), native.function("FPDFFont_GetIsEmbedded")
+        silent = [font for font in fonts if font not in self._font_names and not is_embedded(font)]
+        # So is one that draws only spaces, which are never most of a page that has letters.
+        is_most = len(self.index) > 0 and sum(fonts[font] for font in silent) > max(0.75 * fonts.total(), 50)
+        return is_most or any(self._fonts.is_east_asian(_font_name(font)) for font in silent)
 
     def legible(self, text: str, font: str) -> str:
         if text.isascii() and text.isprintable() and not sign_font(font):

@@ -65,6 +65,12 @@ def phrases(pieces: list[Piece], rules: Sequence[Box] = ()) -> Line:
         return [_phrase(pieces)]
     groups: list[list[Piece]] = []
     for piece in pieces:
+        if (
+            len(piece.text) > 2
+            and not piece.text.strip("_")
+            and any(o.text.strip("_") and piece.left < o.box.centre[0] < piece.right for o in pieces)
+        ):
+            continue  # It is the line that something is written on.
         last = groups[-1][-1] if groups else None
         if (
             last
@@ -112,9 +118,7 @@ def _phrase(pieces: list[Piece]) -> Piece:
     for (last, piece), text in zip(pairwise(pieces), texts[1:], strict=True):
         gap = max(piece.left - last.right, last.left - piece.right) / max(last.size, piece.size)
         text = raised(text) if _is_raised(piece, last) and gap < 0.3 else text
-        is_apart = (_is_raised(last, piece) and text[0].isalnum()) or (
-            gap < -0.2 and min(len(last.text), len(text)) > 3 and (last.text[-1] + text[0]).isdigit()
-        )
+        is_apart = _is_raised(last, piece) and text[0].isalnum()
         space = " " if gap > 0.18 or is_apart or (gap > 0.1 if is_mixed else piece.spaced) else ""
         if piece.struck == last.struck:
             text = stretches.pop()[1] + space + text
@@ -149,8 +153,11 @@ def _is_raised(piece: Piece, beside: Piece) -> bool:
     return is_small and beside.baseline - piece.baseline > 0.2 * beside.size
 
 
-def aligned(lines: list[Line]) -> str:
-    """What stands to the left of something on the page, on whatever line, does so in the text."""
+def aligned(lines: list[Line], borders: Sequence[Box] = ()) -> str:
+    """What stands to the left of something on the page, on whatever line, does so in the text.
+
+    `borders` between the rows of a table are drawn, since a cell's lines could else be taken for rows.
+    """
     start = _starts(lines)
     everything = sorted((piece for line in lines for piece in line), key=lambda piece: start[id(piece)])
     width = max(median((piece.right - piece.left) / len(piece.text) for piece in everything), 3)
@@ -170,8 +177,22 @@ def aligned(lines: list[Line]) -> str:
         if id(piece) in in_table:
             heapq.heappush(ends, (piece.right, column + len(piece.text) + 2))
     written = []
-    for above, line in zip([None, *lines], lines, strict=False):
-        if above and line[0].baseline - above[0].baseline > 1.7 * max(line[0].size, above[0].size):
+    ruled = [
+        [b for b in borders if above[0].middle < b.top < line[0].middle] for above, line in pairwise(lines)
+    ]
+    for n, (above, line) in enumerate(zip([None, *lines], lines, strict=False)):
+        if (
+            n and (between := ruled[n - 1]) and not all(ruled[max(n - 2, 0) : n + 1])
+        ):  # A row has several lines.
+            border = Box.around(between)
+            own = [
+                (columns[id(p)], len(p.text))
+                for p in everything
+                if id(p) in in_table and border.left - 2 < p.left < border.right
+            ]
+            first, last = min(own, default=(0, 0))[0], max(map(sum, own), default=0)
+            written.append(" " * first + "-" * min(last - first, 200))
+        elif above and line[0].baseline - above[0].baseline > 1.7 * max(line[0].size, above[0].size):
             written.append("")
         text = ""
         for piece in line:

@@ -72,6 +72,7 @@ class _Runs:
         leftwards = runs_leftwards(self._code)
         back = (right[1:] <= left[:-1] + 0.05 * height) & ~leftwards[1:] & ~leftwards[:-1]
         breaks = moved | back | (self._gaps > _WIDE_GAP)
+        breaks |= np.diff(self._code == ord("_"))  # Something may be written on such a line.
         if leftwards.any():  # Files hold such words in either order, so each is placed by where it stands.
             breaks |= (
                 self._letters.after_space[1:] | (self._gaps > _TIGHT) | (leftwards[1:] != leftwards[:-1])
@@ -100,15 +101,18 @@ class _Runs:
             (gaps > _TIGHT) & (np.roll(gaps, 1) < 0.03) & is_small[:-1] & is_capital[1:]
         )
         # A space may be tucked under a ligature or a decimal point. A slanted letter hangs over a real one.
-        if len(tight := np.flatnonzero(given & (np.abs(gaps) < 0.04))):
-            index, height = self._index[tight + 1], self._height[tight]
+        if len(tight := np.flatnonzero(given & (gaps > -0.04) & (gaps < 0.15))):
+            index, height, gap = self._index[tight + 1], self._height[tight], gaps[tight]
             start, end = letters.origins(index - 1)[0], letters.origins(index)[0]
             is_ligature = (self._left[tight] == self._left[tight - 1]) | (code[tight] >= 0xFB00)
             is_under = self._right[tight] - start > np.where(is_ligature, _TIGHT, 0.22) * height
+            is_under |= np.abs(start - self._left[tight]) < 0.01
             is_real = (end - start > _TIGHT * height) & ~is_under
+            is_kerned = is_capital[tight] & (gap < 0.11) & (start == end)  # A guessed space has no width.
+            is_gap = (gap > 0.02) & (np.abs(start - self._left[tight]) > 0.01) & ~is_kerned
             is_lone_f = (code[tight] == ord("f")) & (code[tight - 1] != ord("f"))
             is_apart = np.abs(self._bottom[tight + 1] - self._bottom[tight]) > 0.02 * height
-            spaces[tight + 1] = is_real | is_lone_f | is_apart | (gaps[tight] > 0.02)
+            spaces[tight + 1] = is_real | is_lone_f | is_apart | is_gap
         self._close_up(spaces, is_small | is_capital | (code >= 0xC0) & (code < 0x530))
         return spaces
 

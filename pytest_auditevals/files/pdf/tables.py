@@ -21,14 +21,16 @@ class RuledTable:
     text: str
 
 
-def ruled_tables(rules: list[Box], pieces: list[Piece]) -> Iterator[RuledTable]:
-    grids = [(Box.around(cells), cells) for cells in _grids(rules)]
+def ruled_tables(found: list[list[Box]], pieces: list[Piece]) -> Iterator[RuledTable]:
+    grids = [(Box.around(cells), cells) for cells in found]
     anchors = Points([_anchor(piece) for piece in pieces] if grids else [])
     for box, cells in grids:
         if any(other is not box and other.area_within(box) for other, _ in grids):
             continue  # One is inside the other.
         inside = [pieces[i] for i in anchors.within(box)]
-        cell_of = {i: cell for cell in reversed(cells) for i in anchors.within(cell)}
+        cell_of = {
+            i: cell for cell in sorted(cells, key=lambda c: -c.width * c.height) for i in anchors.within(cell)
+        }
         held: dict[Box, list[Piece]] = {}
         for i in anchors.within(box):
             held.setdefault(cell_of.get(i, box), []).append(pieces[i])
@@ -84,7 +86,8 @@ def _anchor(piece: Piece) -> tuple[float, float]:
     return min(piece.left + piece.size / 2, piece.box.centre[0]), piece.middle
 
 
-def _grids(rules: list[Box]) -> list[list[Box]]:
+def grids_of(rules: list[Box]) -> list[list[Box]]:
+    """The cells of each."""
     across = [rule for rule in rules if rule.width > rule.height]
     down = [rule for rule in rules if rule.width <= rule.height]
     if len(across) < 2 or len(down) < 3:
@@ -115,7 +118,8 @@ def _has_columns(lines: list[Line]) -> bool:
     starts = [round(piece.left) for piece in later]
     has_figure = any(FIGURE.fullmatch(piece.text) for piece in later)
     is_row = any(sum(bool(FIGURE.fullmatch(piece.text)) for piece in line) > 1 for line in lines)
-    return is_row or len(set(starts)) < len(starts) or (has_figure and len(lines) > 1)
+    are_headed = len(lines) > 1 and sum(sum(len(piece.text) > 3 for piece in line) > 2 for line in lines) > 1
+    return is_row or are_headed or len(set(starts)) < len(starts) or (has_figure and len(lines) > 1)
 
 
 def _rows(cells: list[Box], filled: dict[Box, list[Line]]) -> Iterator[str]:
@@ -123,6 +127,7 @@ def _rows(cells: list[Box], filled: dict[Box, list[Line]]) -> Iterator[str]:
     lefts = sorted({cell.left for cell in cells if cell in filled or cell.width > 12})
     for top in sorted({cell.top for cell in cells}):
         level = [cell for cell in cells if cell.top <= top < cell.bottom]
+        level.sort(key=lambda cell: cell.width * cell.height)  # One may lie in the corner of another.
         row = [next((cell for cell in level if cell.left <= left < cell.right), None) for left in lefts]
         own = {cell: filled[cell] for cell in level if cell.top == top and cell in filled}
         if not own:

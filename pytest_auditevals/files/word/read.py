@@ -165,7 +165,7 @@ class _Reader:
         if len(own) == 1 and own[0].find(W + "tbl") is not None:
             return f"\n{self._inside(own[0])}"  # It only frames another table.
         for cell in own:
-            text = self._inside(cell)
+            text = re.sub(r"\s*\n\s*", " <br> ", self._inside(cell).strip())
             if value(cell, "tcPr/vMerge") in ("", "continue"):
                 text = marks.MERGED_UP
             elif value(cell, "tcPr/hMerge") in ("", "continue"):
