@@ -1,5 +1,6 @@
 """Documents are read once for their content, on every core, and their text is kept between runs."""
 
+import gc
 import json
 import os
 import subprocess
@@ -144,12 +145,20 @@ def _extract_all(jobs: dict[str, DocumentFile]) -> Iterator[tuple[str, Extracted
 
     threads = ThreadPoolExecutor(len(readers))
     try:
-        for future in as_completed([threads.submit(extract, key) for key in jobs]):
+        # The largest first, or one core would be left with it at the end.
+        keys = sorted(jobs, key=lambda key: _size(jobs[key].path), reverse=True)
+        for future in as_completed([threads.submit(extract, key) for key in keys]):
             yield future.result()
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for reader in readers:
             reader.stop()
+
+
+def _size(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0
 
 
 class _ReaderProcess:
@@ -193,6 +202,7 @@ class _ReaderProcess:
 
 def serve() -> None:
     """The other end of `_ReaderProcess`: a line out for each line in."""
+    gc.set_threshold(100_000)  # Pages make many small objects, and few of them in circles.
     with os.fdopen(os.dup(1), "wb") as results:
         os.dup2(2, 1)  # What a library prints must not be taken for a result.
         for line in sys.stdin.buffer:

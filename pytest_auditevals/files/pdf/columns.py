@@ -9,7 +9,7 @@ from pytest_auditevals.files.pdf.geometry import Box, Piece
 from pytest_auditevals.files.pdf.lines import Line, lines_of
 
 TABLE = "|"  # the text of a piece that stands for a ruled table
-_PROSE = 22  # characters: a shorter line may as well be a cell
+PROSE = 22  # characters: a shorter line may as well be a cell
 _MARGIN = 0.085  # of the page's height
 
 
@@ -76,7 +76,7 @@ def _goes_on(upper: _Split, lower: _Split, rules: list[Box]) -> bool:
 def _splits(pieces: list[Piece], rules: list[Box]) -> Iterator[list[Piece] | _Split]:
     """From the top: what is in two columns, and what is not."""
     lines = lines_of(pieces)
-    long = [piece for line in lines if len(line) > 1 for piece in line if len(piece.text) >= _PROSE]
+    long = [piece for line in lines if len(line) > 1 for piece in line if len(piece.text) >= PROSE]
     edges = Counter(edge for piece in long for edge in (round(piece.left) - 2, round(piece.right) + 2))
     edges.update(
         2 * [edge for p in pieces if p.text == TABLE for edge in (round(p.left) - 2, round(p.right) + 2)]
@@ -86,6 +86,10 @@ def _splits(pieces: list[Piece], rules: list[Box]) -> Iterator[list[Piece] | _Sp
     bands = [(gutter, band) for gutter in gutters for band in _bands(lines, gutter, rules)]
     # The longest first: a few short lines in a row leave a gap too, and would cut their column in two.
     for gutter, band in sorted(bands, key=lambda each: -sum(map(len, each[1]))):
+        if not all(
+            any(len(p.text) > 3 for p in side) for side in _sides([p for line in band for p in line], gutter)
+        ):
+            continue
         band_pieces = _trimmed(_strips(band, 1), gutter)
         left, right = _sides(band_pieces, gutter)
         if _are_columns(left, right):
@@ -151,7 +155,7 @@ def _are_columns(left: list[Piece], right: list[Piece]) -> bool:
     if not all(sides):  # Prose may still have a table, a chart or formulas beside it.
         orders = [[p.order for p in side if p.order >= 0] for side in (left, right)]
         is_apart = all(orders) and (max(orders[0]) < min(orders[1]) or max(orders[1]) < min(orders[0]))
-        flowing = [sum(_runs_on(p) for p in side if len(p.text) >= _PROSE) for side in (left, right)]
+        flowing = [sum(_runs_on(p) for p in side if len(p.text) >= PROSE) for side in (left, right)]
         prose, has_table = sides[0] or sides[1], any(piece.text == TABLE for piece in left + right)
         is_prose = sum(map(_runs_on, prose)) > (3 if has_table else max(7, len(prose) / 3))
         return is_apart and (is_prose or min(flowing) > 5) and not _has_fields(right)
@@ -174,7 +178,7 @@ def _has_fields(pieces: list[Piece]) -> bool:
 
 def _full_lines(pieces: list[Piece]) -> list[Piece]:
     """The long pieces, if most of the text is in them."""
-    long = [piece for piece in pieces if len(piece.text) >= _PROSE]
+    long = [piece for piece in pieces if len(piece.text) >= PROSE]
     is_most = sum(len(piece.text) for piece in long) > 0.7 * sum(len(piece.text) for piece in pieces)
     return long if len(long) > 2 and is_most else []
 

@@ -16,6 +16,7 @@ from pytest_auditevals.files.pdf.geometry import Box, Piece, Points
 from pytest_auditevals.files.pdf.hidden import Batch, Paint, Texts, windows_of
 from pytest_auditevals.files.pdf.lines import beside_labels
 
+_Matrix, _Colour, _Pair = ctypes.c_float * 6, ctypes.c_uint * 4, ctypes.c_float * 2
 _Point = tuple[float, float]
 _THIN = 2.5  # points: a shape that is thinner is a rule
 _SPECK = 5  # points: a picture or a drawing that is smaller is a bullet or a corner
@@ -109,7 +110,7 @@ class Drawings:
                     self._add(kind, thing, outer, Box(*edges))
 
     def _add(self, kind: int, thing: int, outer: pdfium.PdfMatrix, window: Box) -> None:
-        native.function("FPDFPageObj_GetMatrix")(thing, own := (ctypes.c_float * 6)())
+        native.function("FPDFPageObj_GetMatrix")(thing, own := _Matrix())
         matrix = pdfium.PdfMatrix(*own).multiply(outer)
         if kind == raw.FPDF_PAGEOBJ_FORM:
             count = native.function("FPDFFormObj_CountObjects")(thing)
@@ -245,7 +246,7 @@ class Drawings:
 
 
 def _shade(colour: str, path: int) -> int:
-    places = range(start := ctypes.addressof(channels := (ctypes.c_uint * 4)()), start + 16, 4)
+    places = range(start := ctypes.addressof(channels := _Colour()), start + 16, 4)
     if not native.function(colour)(path, *places):  # a pattern
         return 128
     return sum(channels[:3]) // 3 if channels[3] else 255
@@ -253,7 +254,7 @@ def _shade(colour: str, path: int) -> int:
 
 def _points(segments: Sequence[int], matrix: pdfium.PdfMatrix) -> list[_Point]:
     (a, b, c, d, e, f), get = matrix.get(), native.function("FPDFPathSegment_GetPoint")
-    start, points = ctypes.addressof(point := (ctypes.c_float * 2)()), []
+    start, points = ctypes.addressof(point := _Pair()), []
     for segment in segments:
         get(segment, start, start + 4)
         x, y = point

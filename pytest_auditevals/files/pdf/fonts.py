@@ -8,6 +8,7 @@ from pypdf import PageObject
 from pypdf.generic import DictionaryObject, NameObject
 
 _EAST_ASIAN = re.compile("/(GB|B5|ETen|CNS|KSC|90|83|EUC|Uni).*-[HV]$")  # encodings
+_WESTERN = re.compile("Times|Arial(?!Uni)|Helvetica|Courier")
 
 
 def family(font: str) -> str:
@@ -43,6 +44,8 @@ class Fonts:
         return glyphs
 
     def is_east_asian(self, font: str) -> bool:
+        if _WESTERN.match(font):  # Looking it up is slow.
+            return False
         encodings = (
             each.get("/Encoding")
             for each in _all_fonts(self._page, set())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from pytest_auditevals.files.marks import MERGED_UP
-from pytest_auditevals.files.pdf.columns import TABLE, reading_order
+from pytest_auditevals.files.pdf.columns import PROSE, TABLE, reading_order
 from pytest_auditevals.files.pdf.geometry import Box, Piece
 from pytest_auditevals.files.pdf.lines import Line, aligned, lines_of, phrases, stretches_of
 from pytest_auditevals.files.pdf.tables import RuledTable, grids_of, ruled_tables
@@ -16,7 +16,11 @@ def lay_out(pieces: list[Piece], rules: list[Box], page: Box) -> str:
     loose = [piece for piece in pieces if id(piece) not in taken]
     down = [rule for rule in rules if rule.height > rule.width]
     lines = [phrases(line, down) for line in lines_of([piece for piece in loose if not piece.turned])]
-    if lines and not tables and all(len(line) == 1 for line in lines):  # as on most pages
+    if (
+        lines
+        and not grids
+        and sum(len(line) > 1 and max(len(p.text) for p in line) >= PROSE for line in lines) < 2
+    ):  # as on most pages
         return "\n\n".join([aligned(lines), *_turned(loose, page)])
     # While columns are sought, a table is a line as wide as itself.
     stand_ins = {id(piece := _stand_in(table)): (piece, table) for table in tables}

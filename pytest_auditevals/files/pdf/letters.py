@@ -87,6 +87,11 @@ class Letters:
         is_most = len(self.index) > 0 and sum(fonts[font] for font in silent) > max(0.75 * fonts.total(), 50)
         return is_most or any(self._fonts.is_east_asian(_font_name(font)) for font in silent)
 
+    def are_plain(self) -> bool:
+        """Whether each code is its letter, as on most pages."""
+        code = self.code
+        return not ((code < 32) | (code >= 0x7F) & (code <= 0xAD) & (code != 0xA7) | (code >= 0xD800)).any()
+
     def legible(self, text: str, font: str) -> str:
         if text.isascii() and text.isprintable() and not sign_font(font):
             return text
@@ -112,8 +117,11 @@ class Letters:
 
     def _name_unmapped(self) -> None:
         """For a letter that its font does not name, PDFium gives the glyph's number as if it were a code."""
-        if 1 in (errors := self.ask("HasUnicodeMapError", self.index)):
-            unmapped = np.flatnonzero(np.array(errors) == 1)
+        # Asking for every letter is slow, so one of each kind is asked first. Fonts differ in its size.
+        width, height = np.round((self.edges[2:] - self.edges[:2]) * 16).astype(np.int64)
+        kinds = (width << 42) + (height << 21) + self.code
+        if 1 in self.ask("HasUnicodeMapError", self.index[np.unique(kinds, return_index=True)[1]]):
+            unmapped = np.flatnonzero(np.array(self.ask("HasUnicodeMapError", self.index)) == 1)
             for i, font in zip(unmapped.tolist(), self.fonts(self.index[unmapped]), strict=True):
                 if not sign_font(font):
                     self._spell(i, self._fonts.letter(font, int(self.code[i])) or UNKNOWN)

@@ -62,7 +62,7 @@ def stretches_of(pieces: list[Piece]) -> list[list[Piece]]:
 def phrases(pieces: list[Piece], rules: Sequence[Box] = ()) -> Line:
     """The pieces of a line, with those joined that read on and that no rule parts."""
     if len(pieces) == 1:
-        return [_phrase(pieces)]
+        return [_phrase(pieces)] if pieces[0].struck else pieces
     groups: list[list[Piece]] = []
     for piece in pieces:
         if (
@@ -156,49 +156,54 @@ def _is_raised(piece: Piece, beside: Piece) -> bool:
 def aligned(lines: list[Line], borders: Sequence[Box] = ()) -> str:
     """What stands to the left of something on the page, on whatever line, does so in the text.
 
-    `borders` between the rows of a table are drawn, since a cell's lines could else be taken for rows.
+    `borders` are drawn around a row of several lines, which could else be taken for several rows.
     """
-    start = _starts(lines)
-    everything = sorted((piece for line in lines for piece in line), key=lambda piece: start[id(piece)])
-    width = max(median((piece.right - piece.left) / len(piece.text) for piece in everything), 3)
-    before = {id(piece): last for line in lines for last, piece in pairwise(line)}
-    # Lines of prose end anywhere, and would push the columns of a table apart for nothing.
-    in_table = {id(piece) for line in lines if len(line) > 1 for piece in line}
-    columns: dict[int, int] = {}
-    ends: list[tuple[float, int]] = []  # of the pieces placed so far: on the page, and in the text
-    passed = 0
-    for piece in everything:
-        while ends and ends[0][0] <= start[id(piece)]:
-            passed = max(passed, heapq.heappop(ends)[1])
-        column = max(passed, round(min(start[id(piece)] - start[id(everything[0])], 2000) / width))
-        if last := before.get(id(piece)):
-            column = max(column, columns[id(last)] + len(last.text) + 2)
-        columns[id(piece)] = column
-        if id(piece) in in_table:
-            heapq.heappush(ends, (piece.right, column + len(piece.text) + 2))
-    written = []
-    ruled = [
-        [b for b in borders if above[0].middle < b.top < line[0].middle] for above, line in pairwise(lines)
-    ]
-    for n, (above, line) in enumerate(zip([None, *lines], lines, strict=False)):
-        if (
-            n and (between := ruled[n - 1]) and not all(ruled[max(n - 2, 0) : n + 1])
-        ):  # A row has several lines.
-            border = Box.around(between)
-            own = [
-                (columns[id(p)], len(p.text))
-                for p in everything
-                if id(p) in in_table and border.left - 2 < p.left < border.right
-            ]
-            first, last = min(own, default=(0, 0))[0], max(map(sum, own), default=0)
-            written.append(" " * first + "-" * min(last - first, 200))
-        elif above and line[0].baseline - above[0].baseline > 1.7 * max(line[0].size, above[0].size):
+    columns, written = _columns(lines), []
+    ruled = (
+        [[b for b in borders if one[0].middle < b.top < other[0].middle] for one, other in pairwise(lines)]
+        if borders
+        else []
+    )
+    for n, line in enumerate(lines):
+        above = lines[n - 1][0] if n else line[0]
+        if n and ruled and ruled[n - 1] and not all(ruled[max(n - 2, 0) : n + 1]):
+            box = Box.around(ruled[n - 1])
+            cells = [p for row in lines if len(row) > 1 for p in row if box.left - 2 < p.left < box.right]
+            start = min((columns[id(p)] for p in cells), default=0)
+            end = max((columns[id(p)] + len(p.text) for p in cells), default=0)
+            written.append(" " * start + "-" * min(end - start, 200))
+        elif (fall := line[0].baseline - above.baseline) > 1.7 * above.size and fall > 1.7 * line[0].size:
             written.append("")
         text = ""
         for piece in line:
             text = text.ljust(columns[id(piece)]) + piece.text
         written.append(text)
     return "\n".join(written)
+
+
+def _columns(lines: list[Line]) -> dict[int, int]:
+    """By id, how many characters stand before each piece."""
+    everything = [piece for line in lines for piece in line]
+    width = max(median([(piece.right - piece.left) / len(piece.text) for piece in everything]), 3)
+    margin = min([line[0].left for line in lines])
+    if len(everything) == len(lines):
+        return {id(piece): round(min(piece.left - margin, 2000) / width) for piece in everything}
+    start, before = _starts(lines), {id(piece): last for line in lines for last, piece in pairwise(line)}
+    # Lines of prose end anywhere, and would push the columns of a table apart for nothing.
+    in_table = {id(piece) for line in lines if len(line) > 1 for piece in line}
+    columns: dict[int, int] = {}
+    ends: list[tuple[float, int]] = []  # of the pieces placed so far: on the page, and in the text
+    passed = 0
+    for piece in sorted(everything, key=lambda piece: start[id(piece)]):
+        while ends and ends[0][0] <= start[id(piece)]:
+            passed = max(passed, heapq.heappop(ends)[1])
+        column = max(passed, round(min(start[id(piece)] - margin, 2000) / width))
+        if last := before.get(id(piece)):
+            column = max(column, columns[id(last)] + len(last.text) + 2)
+        columns[id(piece)] = column
+        if id(piece) in in_table:
+            heapq.heappush(ends, (piece.right, column + len(piece.text) + 2))
+    return columns
 
 
 def _starts(lines: list[Line]) -> dict[int, float]:

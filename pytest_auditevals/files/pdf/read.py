@@ -11,12 +11,13 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 from pypdf import PageObject, PdfReader
 from pypdf.generic import DictionaryObject, StreamObject
+from pypdfium2 import raw
 
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.files.archive import parsing
 from pytest_auditevals.files.limits import MAX_FILE_BYTES, MAX_PAGE_BYTES, MAX_PAGES
 from pytest_auditevals.files.marks import DRAWING, OCR, PICTURE, UNKNOWN, marked
-from pytest_auditevals.files.pdf.annotations import read_annotations
+from pytest_auditevals.files.pdf.annotations import Annotations, read_annotations
 from pytest_auditevals.files.pdf.drawings import Drawings
 from pytest_auditevals.files.pdf.fonts import Fonts
 from pytest_auditevals.files.pdf.geometry import Piece
@@ -113,10 +114,21 @@ def _has_layers_off(structure: PdfReader) -> bool:
     return isinstance(view, DictionaryObject) and any(map(view.get_inherited, ("/OFF", "/AS", "/BaseState")))
 
 
+def _has_notes(page: pdfium.PdfPage) -> bool:
+    """More than links. PDFium tells that far sooner than pypdf."""
+    notes = [raw.FPDFPage_GetAnnot(page.raw, i) for i in range(raw.FPDFPage_GetAnnotCount(page.raw))]
+    kinds = {raw.FPDFAnnot_GetSubtype(note) for note in notes}
+    for note in notes:
+        raw.FPDFPage_CloseAnnot(note)
+    return bool(kinds - {raw.FPDF_ANNOT_LINK})
+
+
 def _read_page(drawn: pdfium.PdfPage, described: PageObject, has_layers: bool) -> _Page:
     letters = Letters(drawn, Fonts(described), has_layers)
     drawings = letters.drawings
-    annotations = read_annotations(described, letters.turns, letters.bounds)
+    annotations = (
+        read_annotations(described, letters.turns, letters.bounds) if _has_notes(drawn) else Annotations()
+    )
     words = pieces_of(letters, drawings.rules, annotations.struck)
     text = lay_out(
         drawings.with_marks(words + beside_labels(annotations.fields, words)), drawings.rules, letters.bounds

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_auditevals.files.marks import lowered, raised
+from pytest_auditevals.files.marks import lowered, raised, sign_font
 from pytest_auditevals.files.pdf.geometry import Box, Piece, Turned
 from pytest_auditevals.files.pdf.letters import Letters, runs_leftwards
 
@@ -120,12 +120,14 @@ class _Runs:
         """Where a run must be cut, since something that was drawn later stands in one of its gaps."""
         starts, ends = self._starts, np.append(self._starts[1:], len(self._code))
         lefts, rights, cuts = self._left[starts], self._right[ends - 1], []
-        for i in np.flatnonzero(ends - starts < 4)[:300].tolist():
-            is_level = np.abs(self._baselines - self._baselines[i]) < 0.6 * self._sizes
-            for host in np.flatnonzero(is_level & (lefts < lefts[i]) & (rights[i] < rights)).tolist():
-                cut = starts[host] + np.searchsorted(self._left[starts[host] : ends[host]], lefts[i] + 0.5)
-                if cut < ends[host] and self._gaps[cut - 1] > _WORD_GAP:
-                    cuts.append(int(cut))
+        short = np.flatnonzero(ends - starts < 4)[:300, None]
+        is_level = np.abs(self._baselines - self._baselines[short]) < 0.6 * self._sizes
+        for i, host in np.argwhere(is_level & (lefts < lefts[short]) & (rights[short] < rights)).tolist():
+            cut = starts[host] + np.searchsorted(
+                self._left[starts[host] : ends[host]], lefts[short[i, 0]] + 0.5
+            )
+            if cut < ends[host] and self._gaps[cut - 1] > _WORD_GAP:
+                cuts.append(int(cut))
         return cuts
 
     def _close_up(self, spaces: NDArray[np.bool_], is_letter: NDArray[np.bool_]) -> None:
@@ -187,7 +189,13 @@ class _Runs:
             self._letters.fonts(self._index[starts]),
             strict=True,
         )
-        texts = [self._letters.legible(whole[first : last + 1], font) for first, last, font in spans]
+        is_plain = self._letters.are_plain()
+        texts = [
+            whole[a : b + 1]
+            if is_plain and not sign_font(font)
+            else self._letters.legible(whole[a : b + 1], font)
+            for a, b, font in spans
+        ]
         lefts, rights = (
             np.minimum(self._left[starts], self._left[lasts]),
             np.maximum(self._right[starts], self._right[lasts]),
