@@ -2,7 +2,8 @@
 
     python benchmarks/denials.py ['{provider: anthropic, model: ...}']
 
-With a system, that is the judge. Otherwise each finding has one keyword, which both of its remarks say.
+With a system, that is the judge, and gets 20 findings a call.
+Otherwise each finding has one keyword, which both of its remarks say.
 docs/reference/findings.md has the figures.
 """
 
