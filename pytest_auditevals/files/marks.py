@@ -43,7 +43,9 @@ def raised(text: str) -> str:
 def lowered(text: str, before: str) -> str:
     """CO2 reads as it is, but a letter would run into a letter, and a digit into a digit."""
     pair = before[-1:] + text[:1]
-    return f"_{text}" if len(pair) == 2 and (pair.isalpha() or pair.isdigit() or pair[0] == UNKNOWN) else text
+    return (
+        f"_{text}" if len(pair) == 2 and (pair[1].isalpha() or pair.isdigit() or pair[0] == UNKNOWN) else text
+    )
 
 
 def table_row(cells: Sequence[str]) -> str:

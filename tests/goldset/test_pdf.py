@@ -145,6 +145,11 @@ def test_a_table_that_is_kept_by_spacing_shows_where_a_tall_row_ends(gold):
     assert [line.strip()[:4] for line in lines] == ["Rent", "in a", "----", "Fuel"]
 
 
+def test_a_letter_that_stands_for_a_sign_is_not_read_as_a_letter(gold):
+    font = b"/Subtype/Type1/BaseFont/QuickTypePi"
+    assert gold.text_of("one.pdf", pdf(at(72, 700, "G"), font=font)) == "\ufffd"
+
+
 def test_a_glyph_is_read_by_its_name(gold):
     font = b"/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[31/f_i]>>"
     assert gold.text_of("one.pdf", pdf(at(72, 700, r"Con\037rmed"), font=font)) == "Confirmed"
@@ -263,6 +268,8 @@ PAGES = {
     ),
     "written on a line": (at(72, 700, "By") + at(90, 700, "_" * 20) + at(90, 701, "Ames"), "By Ames"),
     "ruled through": (at(72, 700, "Void") + rule(60, 720, 300, 640), "[drawing]\n Void"),
+    "tight line": (b"BT /F 10 Tf 72 700 Td [(to)-130(be)-130(paid)]TJ ET", "to be paid"),
+    "lightly spaced": (b"BT /F 10 Tf 72 700 Td [(T)-160(O)-190(T)-160(A)-190(L)]TJ ET", "TOTAL"),
     "drawn bullet": (b"72 701 4 4 re f " + at(82, 700, "Count cash"), "• Count cash"),
     "on its side": (b"0 1 -1 0 612 0 cm " + at(72, 500, "First") + at(72, 488, "Second"), "First\nSecond"),
     "watermark": (

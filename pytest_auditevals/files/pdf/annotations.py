@@ -11,6 +11,7 @@ from pytest_auditevals.files.pdf.geometry import Box
 
 _HIDDEN = 0b100010
 _PUSH_BUTTON, _DROP_DOWN = 1 << 16, 1 << 17
+_LINE = 11  # points
 _MARKS = {"/Ink": DRAWING, "/FileAttachment": "[attached file]"}
 
 
@@ -30,7 +31,7 @@ def read_annotations(page: PageObject, turns: int, bounds: Box) -> Annotations:
         kind, words = note.get("/Subtype"), " ".join(str(note.get_inherited("/Contents", "")).split())
         boxes = _boxes(note, "/Rect", 4, turns) or [bounds._replace(top=bounds.bottom)]
         if kind == "/Widget":
-            text = _field(page, note)
+            text = _field(page, note, boxes[0].height)
         elif kind in ("/Stamp", "/Watermark"):
             text = marked("stamp", _shown(page, note)) or "[stamp]"
         elif kind == "/FreeText" and str(note.get("/IT")).lower() == "/freetexttypewriter":
@@ -61,7 +62,7 @@ def _shown(page: PageObject, note: DictionaryObject) -> str:
     return " ".join(page.extract_xform_text(look).split())  # type: ignore[arg-type]
 
 
-def _field(page: PageObject, widget: DictionaryObject) -> str:
+def _field(page: PageObject, widget: DictionaryObject, height: float) -> str:
     kind, value = widget.get_inherited("/FT"), widget.get_inherited("/V") or ""
     flags = int(widget.get_inherited("/Ff", 0))
     if kind == "/Btn":
@@ -78,8 +79,11 @@ def _field(page: PageObject, widget: DictionaryObject) -> str:
     options = [option.get_object() for option in widget.get_inherited("/Opt", ())]
     labels = {str(option[0]): str(option[-1]) for option in options if isinstance(option, list)}
     chosen = [labels.get(str(each), str(each)) for each in (value if isinstance(value, list) else [value])]
-    if kind == "/Ch" and options and not flags & _DROP_DOWN:  # A list box shows all its choices.
+    if (
+        kind == "/Ch" and not flags & _DROP_DOWN and height > 2 * _LINE
+    ):  # A list box shows the choices that fit.
         choices = [str(option[-1] if isinstance(option, list) else option) for option in options]
+        choices = choices[int(widget.get_inherited("/TI", 0)) :][: int(height // _LINE)]
         chosen = [
             f"{TICKED if each in chosen else UNTICKED} {each}"
             for each in dict.fromkeys(choices + chosen)

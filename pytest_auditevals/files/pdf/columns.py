@@ -161,7 +161,7 @@ def _are_columns(left: list[Piece], right: list[Piece]) -> bool:
         return is_apart and (is_prose or min(flowing) > 5) and not _has_fields(right)
     drawn = sorted((piece.order, number) for number, side in enumerate(sides) for piece in side)
     changes = sum(one != other for (_, one), (_, other) in pairwise(drawn))
-    if changes <= 2 and min(map(len, sides)) > 3:
+    if changes <= 2 and (min(map(len, sides)) > 3 or sum(map(_runs_on, sides[0] + sides[1])) > 7):
         return True
     # A scan's text may be drawn line by line, across its columns. Rows take several lines at a time.
     starts = [{round(p.baseline) for p in side if p.text[0].isupper()} for side in (left, right)]

@@ -44,7 +44,7 @@ class _Shape:
     def could_be_ticked(self) -> bool:
         width, height = self.box.width, self.box.height
         # A sunken box is drawn as two corners.
-        is_square_or_round = (self.points > 3 and self.curved) or (self.points > 2 and not self.slanted)
+        is_square_or_round = (3 < self.points < 30 and self.curved) or (self.points > 2 and not self.slanted)
         return is_square_or_round and 6 <= width <= 22 and abs(width - height) < 0.25 * width
 
     @property
@@ -59,6 +59,11 @@ class _Shape:
     def ticks(self, frame: "_Shape") -> bool:
         if self.box.width > 2 * frame.box.width or (min(self.points, frame.points) == 3 and not self.slanted):
             return False
+        if frame.curved and (
+            (self.curved and not self.inked)
+            or math.dist(self.box.centre, frame.box.centre) > 0.12 * frame.box.width
+        ):
+            return False  # It is a part of a round logo.
         smaller = self.box.width < 0.85 * frame.box.width
         is_mark = (smaller and (self.slanted or self.inked)) or (self.slanted and self.points <= 3)
         # Letters that were turned into drawings are filled curves, which lie in one another too.
@@ -162,6 +167,14 @@ class Drawings:
                 continue
             level = [piece for piece in pieces if abs(piece.middle - frame.box.centre[1]) < piece.size]
             inside = [p for p in level if p.box.area_within(frame.box) > 0.3 * p.box.width * p.size]
+            if any(
+                p.order < 0
+                and p.left - 1 < frame.box.left
+                and frame.box.right < p.right + 1
+                and "field" in p.text
+                for p in level
+            ):
+                continue  # It is for one character of a field.
             held = [small[i] for i in middles.within(frame.box)]
             if sum(shape.points for shape in held) > _MOST_IN_A_BOX:
                 continue

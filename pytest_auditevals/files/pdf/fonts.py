@@ -2,18 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from pypdf import PageObject
 from pypdf.generic import DictionaryObject, NameObject
 
-_EAST_ASIAN = re.compile("/(GB|B5|ETen|CNS|KSC|90|83|EUC|Uni).*-[HV]$")  # encodings
+from pytest_auditevals.files.marks import sign_font
+
+_EAST_ASIAN = re.compile("/((GB|B5|ETen|CNS|KSC|90|83|EUC|Uni).*-[HV]|(Identity-)?V)$")  # encodings
+_OF_SIGNS = re.compile("Pi(?![a-z])|Dingbat|Ornament|AdvP4C4E")  # The last are the maths of many journals.
 _WESTERN = re.compile("Times|Arial(?!Uni)|Helvetica|Courier")
 
 
 def family(font: str) -> str:
     """Without the tag of a subset, as in ABCDEF+Arial."""
     return font.rpartition("+")[2].removeprefix("/")
+
+
+@lru_cache(maxsize=256)
+def is_of_signs(font: str) -> bool:
+    return bool(sign_font(font) or _OF_SIGNS.search(font))
 
 
 class Fonts:
@@ -43,15 +51,12 @@ class Fonts:
                 code = entry if isinstance(entry, int) else code + 1
         return glyphs
 
-    def is_east_asian(self, font: str) -> bool:
+    def east_asian(self, font: str) -> list[str]:
+        """The East Asian encodings of the fonts of this name. One that ends in V runs down the page."""
         if _WESTERN.match(font):  # Looking it up is slow.
-            return False
-        encodings = (
-            each.get("/Encoding")
-            for each in _all_fonts(self._page, set())
-            if _family_of(each).startswith(family(font))
-        )
-        return any(_EAST_ASIAN.match(str(encoding)) for encoding in encodings)
+            return []
+        named = (each for each in _all_fonts(self._page, set()) if _family_of(each).startswith(family(font)))
+        return [name for each in named if _EAST_ASIAN.match(name := str(each.get("/Encoding")))]
 
 
 def _family_of(font: DictionaryObject) -> str:

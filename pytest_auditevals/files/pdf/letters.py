@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from pytest_auditevals.files.marks import UNKNOWN, sign_font, with_signs
 from pytest_auditevals.files.pdf import native
 from pytest_auditevals.files.pdf.drawings import Drawings
-from pytest_auditevals.files.pdf.fonts import Fonts
+from pytest_auditevals.files.pdf.fonts import Fonts, is_of_signs
 from pytest_auditevals.files.pdf.geometry import Box, upright
 from pytest_auditevals.files.pdf.hidden import unseen
 
 _LIGATURES = dict(zip(range(0xFB00, 0xFB07), ("ff", "fi", "fl", "ffi", "ffl", "st", "st"), strict=True))
 _LINE_END_HYPHENS = {0x2: "-", 0xFFFE: "-", 0xAD: "-"}
 _NO_LETTER = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ue000-\uf8ff]")
+_POSING = re.compile("[A-Za-zÀ-ÖØ-öø-ÿ]")  # In a font of signs, these stand for something else.
 _OWN_CODES = 0x100000  # From here on, a code stands for several letters that are drawn as one.
 # TeX draws an accent apart from its letter.
 _ACCENTS = dict(
@@ -82,10 +83,12 @@ class Letters:
     def lack_a_font(self) -> bool:
         """PDFium drops East Asian text whose font is neither in the file nor on this machine."""
         fonts, is_embedded = self.drawings.texts.fonts(), native.function("FPDFFont_GetIsEmbedded")
-        silent = [font for font in fonts if font not in self._font_names and not is_embedded(font)]
+        missing = [font for font in fonts if not is_embedded(font)]
+        silent = [font for font in missing if font not in self._font_names]
         # So is one that draws only spaces, which are never most of a page that has letters.
         is_most = len(self.index) > 0 and sum(fonts[font] for font in silent) > max(0.75 * fonts.total(), 50)
-        return is_most or any(self._fonts.is_east_asian(_font_name(font)) for font in silent)
+        encodings = ((font, each) for font in missing for each in self._fonts.east_asian(_font_name(font)))
+        return is_most or any(font in silent or encoding.endswith("V") for font, encoding in encodings)
 
     def are_plain(self) -> bool:
         """Whether each code is its letter, as on most pages."""
@@ -93,8 +96,8 @@ class Letters:
         return not ((code < 32) | (code >= 0x7F) & (code <= 0xAD) & (code != 0xA7) | (code >= 0xD800)).any()
 
     def legible(self, text: str, font: str) -> str:
-        if text.isascii() and text.isprintable() and not sign_font(font):
-            return text
+        if is_of_signs(font) and not sign_font(font):
+            return _POSING.sub(UNKNOWN, self.legible(text, ""))
         # PDFium gives a letter beyond U+FFFF as two halves, which UTF-16 joins.
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return _NO_LETTER.sub(UNKNOWN, with_signs(text, font).translate(self._spelled))
@@ -167,7 +170,8 @@ class Letters:
         if is_level and (once := _each_once(self.index, self.code, self.edges)) is not None:
             self._keep(once)
             # It may have been a copy's.
-            self.after_space[1:] &= np.abs(self.edges[0, 1:] - self.edges[2, :-1]) > 0.5
+            is_apart = np.abs(self.edges[0, 1:] - self.edges[2, :-1]) > 0.5
+            self.after_space[1:] &= is_apart | (np.diff(self.index) == 2)
 
     def _join_accents(self) -> None:
         kept = np.ones(len(self.code), bool)

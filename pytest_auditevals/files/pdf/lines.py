@@ -92,11 +92,22 @@ def _reads_on(last: Piece, piece: Piece, rules: Sequence[Box]) -> bool:
         piece.left - last.right > 0.45 * piece.size
         and FIGURE.fullmatch(last.text)
         and FIGURE.fullmatch(piece.text)
+        # One space of a typewriter's font groups the digits of an account number.
+        and not (
+            piece.order == last.order + len(last.text) + 1
+            and last.text.isdigit()
+            and piece.text.isdigit()
+            and _is_one_space(last, piece)
+        )
     ):
         return False
     return not any(
         last.right < r.right and r.left < piece.left and r.top < piece.middle < r.bottom for r in rules
     )
+
+
+def _is_one_space(last: Piece, piece: Piece) -> bool:
+    return abs(piece.left - last.right - (last.right - last.left) / len(last.text)) < 0.03 * piece.size
 
 
 def _phrase(pieces: list[Piece]) -> Piece:
@@ -148,9 +159,25 @@ def _as_read(pieces: list[Piece]) -> list[Piece]:
     return pieces[::-1] if is_leftwards else pieces
 
 
+def could_be_script(piece: Piece, beside: Piece) -> bool:
+    """As against words beside a drop cap, a brace or a large signature."""
+    is_short = len(piece.text) < 4 or (
+        piece.size > 0.45 * beside.size and (" " not in piece.text or len(piece.text) < 9)
+    )
+    return (
+        is_short
+        and piece.size < 0.9 * beside.size
+        and beside.text not in "{}"
+        and min(piece.order, beside.order) >= 0
+    )
+
+
 def _is_raised(piece: Piece, beside: Piece) -> bool:
-    is_small = 0.45 * beside.size < piece.size < 0.9 * beside.size and min(piece.order, beside.order) >= 0
-    return is_small and beside.baseline - piece.baseline > 0.2 * beside.size
+    return (
+        0.2 * beside.size < beside.baseline - piece.baseline
+        and piece.size > 0.45 * beside.size
+        and could_be_script(piece, beside)
+    )
 
 
 def aligned(lines: list[Line], borders: Sequence[Box] = ()) -> str:

@@ -6,9 +6,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_auditevals.files.marks import lowered, raised, sign_font
+from pytest_auditevals.files.marks import lowered, raised
+from pytest_auditevals.files.pdf.fonts import is_of_signs
 from pytest_auditevals.files.pdf.geometry import Box, Piece, Turned
 from pytest_auditevals.files.pdf.letters import Letters, runs_leftwards
+from pytest_auditevals.files.pdf.lines import could_be_script
 
 _TIGHT, _WORD_GAP, _CELL_PADDING, _WIDE_GAP = 0.1, 0.2, 0.32, 0.65
 _SKEWED, _TURNED = 0.2, 5  # degrees
@@ -97,9 +99,15 @@ class _Runs:
             (code >= 97) & (code <= 122),
             (code >= 65) & (code <= 90),
         )
-        spaces[1:] |= (gaps > _WORD_GAP) | (
-            (gaps > _TIGHT) & (np.roll(gaps, 1) < 0.03) & is_small[:-1] & is_capital[1:]
-        )
+        spaces[1:] |= gaps > _WORD_GAP
+        # In a tight line, a gap stands out from those in its words. Among typed spaces, it needs a capital.
+        narrow = np.flatnonzero((gaps[1:-1] > _TIGHT) & ~spaces[2:-1]) + 1
+        if len(narrow := narrow[(gaps[narrow - 1] < 0.03) & (gaps[narrow + 1] < 0.03)]):
+            sample = self._index[letters.after_space][:: given.sum() // 20 + 1]
+            are_guessed = sum(letters.ask("IsGenerated", sample - 1)) > 0.8 * len(sample)
+            spaces[narrow + 1] = is_small[narrow] & (
+                is_capital[narrow + 1] | (is_small[narrow + 1] & are_guessed)
+            )
         # A space may be tucked under a ligature or a decimal point. A slanted letter hangs over a real one.
         if len(tight := np.flatnonzero(given & (gaps > -0.04) & (gaps < 0.15))):
             index, height, gap = self._index[tight + 1], self._height[tight], gaps[tight]
@@ -132,8 +140,9 @@ class _Runs:
 
     def _close_up(self, spaces: NDArray[np.bool_], is_letter: NDArray[np.bool_]) -> None:
         """A H E A D I N G that is spaced out, with no spaces typed, has wider gaps between its words."""
-        between = spaces[1:] & is_letter[1:] & is_letter[:-1] & (self._gaps < 0.45)
-        is_apart = spaces[1:] | ~is_letter[1:] | ~is_letter[:-1]
+        is_wide = spaces[1:] | (self._gaps > 0.08)
+        between = is_wide & is_letter[1:] & is_letter[:-1] & (self._gaps < 0.45)
+        is_apart = is_wide | ~is_letter[1:] | ~is_letter[:-1]
         for found in _SPACED_OUT.finditer(between.tobytes()):
             first, last = found.span()
             if (first and not is_apart[first - 1]) or (last < len(between) and not is_apart[last]):
@@ -192,7 +201,7 @@ class _Runs:
         is_plain = self._letters.are_plain()
         texts = [
             whole[a : b + 1]
-            if is_plain and not sign_font(font)
+            if is_plain and not is_of_signs(font)
             else self._letters.legible(whole[a : b + 1], font)
             for a, b, font in spans
         ]
@@ -221,12 +230,12 @@ def _with_scripts(pieces: list[Piece]) -> list[Piece]:
         host = kept[-1]
         rise = (host.baseline - piece.baseline) / host.size
         is_script = (
-            piece.size < 0.9 * host.size
+            piece.size < host.size
             and (0.2 < rise < 0.65 or -0.45 < rise < -0.08)
             and start - 0.35 * host.size < piece.left < host.right + 0.25 * host.size
             and piece.struck == host.struck
             and not (piece.turned or host.turned)
-            and (piece.size > 0.45 * host.size or len(piece.text) < 4)
+            and could_be_script(piece, host)
         )
         if is_script:
             if abs(rise - level) < 0.05:
