@@ -104,7 +104,7 @@ class _Runs:
         narrow = np.flatnonzero((gaps[1:-1] > _TIGHT) & ~spaces[2:-1]) + 1
         if len(narrow := narrow[(gaps[narrow - 1] < 0.03) & (gaps[narrow + 1] < 0.03)]):
             sample = self._index[letters.after_space][:: given.sum() // 20 + 1]
-            are_guessed = sum(letters.ask("IsGenerated", sample - 1)) > 0.8 * len(sample)
+            are_guessed = sum(letters.ask("IsGenerated", sample - 1)) >= 0.8 * len(sample)
             spaces[narrow + 1] = is_small[narrow] & (
                 is_capital[narrow + 1] | (is_small[narrow + 1] & are_guessed)
             )
