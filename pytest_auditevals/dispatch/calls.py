@@ -25,6 +25,7 @@ from pytest_auditevals.systems.providers import open_provider
 from pytest_auditevals.systems.providers.base import CallFailed, Outgoing
 from pytest_auditevals.systems.request import Ask
 from pytest_auditevals.systems.secrets import redact
+from pytest_auditevals.wording import dollars
 
 
 @dataclass
@@ -217,6 +218,14 @@ class Caller:
                 "start a new run. --audit-resume goes on as it is."
             )
         self.ceiling.note_cost(response.reported_cost or 0)
+        budget = self.shared.budget
+        if budget.cap is not None and self.config.spec.is_code and response.reported_cost:
+            self.flow.one_at_a_time()  # Nothing bounds what its next call costs.
+            if budget.spent > budget.cap:
+                self.shared.outbox.notice(
+                    f"{self.name}: a call cost more than any before it, so {dollars(budget.spent)} is spent "
+                    f"under a cap of {dollars(budget.cap)}"
+                )
         if usage := response.usage:
             self.flow.count_tokens(usage.input + usage.output - request.tokens)
             self.ceiling.learn(request.outgoing, usage)

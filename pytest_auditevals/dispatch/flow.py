@@ -72,6 +72,9 @@ class Flow:
         self.slots.limit = self._most if self._first_alone else min(self.slots.limit + 0.25, self._most)
         self._first_alone, self.slowdowns = False, 0
 
+    def one_at_a_time(self) -> None:
+        self.slots.limit = self._most = 1
+
     def failed(self, failed: CallFailed, started: float) -> None:
         """Calls that were already in flight when the limit fell do not lower it again."""
         now, pause = time.monotonic(), failed.wait

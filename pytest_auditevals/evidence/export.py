@@ -1,5 +1,6 @@
 """The evaluated configuration as one file for production. Its schema is docs/export.schema.json."""
 
+import contextlib
 from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +11,10 @@ from pytest_auditevals.evidence.instructions import instructions_of
 from pytest_auditevals.evidence.pairing import Side, of_system, sides, systems_of
 from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.gate.opening import OpenedRun
+from pytest_auditevals.goldset.load import load_goldset, select_split
 from pytest_auditevals.record.seal import seal_hash
+from pytest_auditevals.reviews.proposals import proposals
+from pytest_auditevals.reviews.store import Reviewed
 from pytest_auditevals.schema.codec import to_data
 from pytest_auditevals.schema.outcomes import Verdict, worst
 from pytest_auditevals.systems.catalogue import EXPORT_FORMAT
@@ -52,6 +56,8 @@ def export(opened: OpenedRun, system: str | None, goldset: str | None) -> Export
         names = some(side.goldset for side in chosen)
         raise InputError(f"{name} was sent different requests on {names}. Name one with --goldset.")
     tested, summary = of_system(sides(opened), name), opened.summary
+    for side in tested:
+        _refuse_if_overturned(side)
     models = sorted({model for side in tested for model in side.entry.usage.models})
     verdict = worst(side.entry.verdict for side in tested)
     about = to_data(replace(summary, results=[]))
@@ -68,6 +74,28 @@ def export(opened: OpenedRun, system: str | None, goldset: str | None) -> Export
         run={"id": summary.run, "seal": seal_hash(opened.run), **about},
         evidence=[_evidence(side) for side in tested],
     )
+
+
+def _refuse_if_overturned(side: Side) -> None:
+    """The verdict rests on findings that an expert has since said were never found."""
+    run, result = side.opened.run, side.result
+    if (folder := run.goldset_folder(result.plan)) is None:
+        return
+    asked = proposals(Reviewed(side.goldset, folder, [result]))
+    if cases := [each.case_id for each in asked if each.change == "narrow" and not each.dispute]:
+        raise InputError(
+            f"an expert overturned findings that the run {run.header.id} counts as found, in {some(cases)}. "
+            "Apply the reviews with `auditevals review apply`, run again, and export that run."
+        )
+
+
+def _has_changed(side: Side) -> bool:
+    """False if today's goldset is not at hand."""
+    run, plan = side.opened.run, side.result.plan
+    with contextlib.suppress(InputError):
+        if folder := run.goldset_folder(plan):
+            return select_split(load_goldset(folder), run.header.options.split).hash != plan.goldset_hash
+    return False
 
 
 def _evaluated(side: Side) -> _Evaluated:
@@ -126,6 +154,8 @@ def _cautions(tested: list[Side], verdict: Verdict, models: list[str]) -> Iterat
         about = side.entry.provenance
         if about.goldset_status == "fixture":  # An `unsigned` one has its caution already.
             yield f"Nobody has signed off the labels of {side.goldset}, on which the verdict rests."
+        if _has_changed(side):
+            yield f"{side.goldset} has changed since the run, so its verdict may no longer hold."
         yield from map(str, about.cautions)
 
 

@@ -7,7 +7,7 @@ from pytest_auditevals.schema.reasons import Reason, Why
 
 def by_words(goldset: Goldset, case: Case) -> set[str]:
     """The ids of its findings that praise in the right words would raise."""
-    return {f.id for f in case.findings if not (f.judge or f.item or goldset.manifest.verbatim)}
+    return {f.id for f in case.findings if not (f.judge or goldset.manifest.verbatim)}
 
 
 def unjudged_prose(result: Result) -> list[Reason]:

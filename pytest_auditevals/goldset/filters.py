@@ -75,12 +75,12 @@ class Filter:
             raise InputError(f"the filter selects none of the {what}. Widen it.")
 
     def check_severities(self, among: Sequence[Tags]) -> None:
-        """Another tag may be blank for "no". A finding that nobody rated may be the worst of all."""
+        """Another tag may be blank for "no". A problem that nobody rated may be the worst of all."""
         if "severity" in self.values:
             others = Filter(
                 {key: each for key, each in self.values.items() if key != "severity"}, self.limits
             )
-            if unrated := [t for t in among if "finding_id" in t and not t["severity"] and others.selects(t)]:
+            if unrated := [t for t in among if not t.get("severity") and others.selects(t)]:
                 raise InputError(
                     f"severity is blank for {_named(unrated)}, so a miss there would not count. Fill it in."
                 )

@@ -159,12 +159,13 @@ class _Severities:
 
 
 def _rule_of_a_removal(proposed: Proposed, case: Case, goldset: Goldset) -> Cells:
-    """It has no quote. If it has no citation or judge either, it needs keywords."""
+    """It has no quote. An answer may cite every passage that it read, so with no judge it needs keywords."""
     shown_ids, manifest = goldset.passages(case), goldset.manifest
     cited = any(goldset.corpus is None or id in shown_ids for id in proposed.twin.expected_citations)
-    if proposed.replacement or cited or manifest.judge:
+    if proposed.replacement or manifest.judge:
         return {}
-    return {"keywords": keywords_for(f"{proposed.original} {case.question}", case, manifest.language)}
+    wording = f"{proposed.original} {case.question}"
+    return {"keywords": keywords_for(wording, case, manifest.language, beside_citations=cited)}
 
 
 def _row(proposed: Proposed, id: str, severity: str) -> Cells:

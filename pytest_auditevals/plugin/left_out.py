@@ -1,4 +1,4 @@
-"""Goldsets and scored tests with bars that did not run. pytest cannot miss a file that it never saw."""
+"""Goldsets with bars, and marked tests, that did not run. pytest cannot miss a file that it never saw."""
 
 import ast
 import os
@@ -18,18 +18,28 @@ from pytest_auditevals.plugin.selection import Selection
 from pytest_auditevals.schema.reasons import Reason, Why
 
 _WITH_BARS = re.compile(r"\bmark\.scored\((?!\)|name=(?!.*\bbars=))")
+_GOLDSET = re.compile(r"\bmark\.goldset\((?:path=)?'([^']*)'")  # as `ast.unparse` writes it
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def left_out(project: Project, selection: Selection) -> list[Reason]:
     config = project.config
     given = [config.invocation_params.dir / arg.partition("::")[0] for arg in config.args]
     goldsets = _goldsets(project, selection.goldsets)
-    marked = {project.relative(file) for file in _sources(config, given) if _has_scored_test(file)}
-    files = sorted(marked.difference(selection.scored_files))
+    files, shadowed = set[str](), set[str]()
+    for file in _sources(config, given):
+        name, tests = project.relative(file), [*_marked_tests(project, file, selection.goldsets)]
+        if tests and name not in selection.files:
+            files.add(name)
+        else:
+            shadowed |= {f"{name}::{test}" for test, is_shadowed in tests if is_shadowed}
+    reasons = []
     if config.args_source is pytest.Config.ArgsSource.ARGS and all(path.is_file() for path in given):
-        return [Why.NOT_NAMED(goldsets=goldsets + files)] if goldsets or files else []
-    reasons = [Why.NOT_COLLECTED(goldsets=goldsets)] if goldsets else []
-    return reasons + ([Why.SCORED_NOT_COLLECTED(files=files)] if files else [])
+        reasons = [Why.NOT_NAMED(goldsets=goldsets + sorted(files))] if goldsets or files else []
+        files = set()
+    elif goldsets:
+        reasons = [Why.NOT_COLLECTED(goldsets=goldsets)]
+    return reasons + ([Why.TESTS_NOT_COLLECTED(tests=sorted(files | shadowed))] if files or shadowed else [])
 
 
 def _goldsets(project: Project, collected: list[str]) -> list[str]:
@@ -57,14 +67,28 @@ def _sources(config: pytest.Config, given: list[Path]) -> Iterator[Path]:
             below[:] = [n for n in below if path.is_dir() and not any(fnmatch(n, each) for each in skipped)]
 
 
-def _has_scored_test(file: Path) -> bool:
+def _marked_tests(project: Project, file: Path, ran: list[str]) -> Iterator[tuple[str, bool]]:
+    """Each one's name, and whether a later definition takes that name.
+
+    Of goldsets, only those that `ran` count here. Another is named itself, or is retired.
+    """
     try:
-        nodes = ast.walk(ast.parse(source)) if b"mark.scored(" in (source := file.read_bytes()) else ()
+        source = file.read_bytes()
+        nodes = [*ast.walk(ast.parse(source))] if re.search(rb"mark\.(scored|goldset)\(", source) else []
     except (OSError, SyntaxError, ValueError):
-        return False
-    for node in nodes:
-        is_pytestmark = isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "pytestmark"
-        marks = [node] if is_pytestmark else getattr(node, "decorator_list", ())
-        if any(_WITH_BARS.search(ast.unparse(mark)) for mark in marks):
-            return True
-    return False
+        return
+    variables = {ast.unparse(n.targets[0]): n.value for n in nodes if isinstance(n, ast.Assign)}
+
+    def counts(mark: ast.expr) -> bool:
+        text = ast.unparse(variables.get(ast.unparse(mark), mark))
+        paths = (project.relative(Path(path)) for path in _GOLDSET.findall(text))
+        return bool(_WITH_BARS.search(text)) or any(path in ran for path in paths)
+
+    all_marked = "pytestmark" in variables and counts(variables["pytestmark"])
+    for scope in (node for node in nodes if isinstance(node, ast.Module | ast.ClassDef)):
+        defined = [node for node in scope.body if isinstance(node, _DEFINITIONS)]
+        last = {node.name: node for node in defined}
+        inherited = all_marked or any(map(counts, getattr(scope, "decorator_list", ())))
+        for node in defined:
+            if any(map(counts, node.decorator_list)) or (inherited and node.name.startswith("test")):
+                yield node.name, last[node.name] is not node

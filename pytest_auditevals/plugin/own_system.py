@@ -100,9 +100,9 @@ class OwnSystem:
     async def arun(self, call: OwnCall) -> Reply:
         found = self._ask(LookUp(trial=call.id, parts=call.request.parts))
         if not (found.recorded or found.reply):
-            with call.timed() as attempt:
-                with time_limit(self._timeout):
-                    returned = call.function(*call.args, **call.kwargs)
+            # A second later than `within`, which is gentler, and cannot stop a coroutine that blocks.
+            with call.timed() as attempt, time_limit(self._timeout and self._timeout + 1):
+                returned = call.function(*call.args, **call.kwargs)
                 if inspect.isawaitable(returned):
                     returned = await within(self._timeout, returned)
                 vars(attempt).update(vars(response_of(returned)))

@@ -37,7 +37,7 @@ class Selection(BaseModel):
     results: list[Selected]
     goldsets: list[str]  # the paths of all that a collected test names, even in another shard
     scored: dict[str, ScoredPlan]  # by node id
-    scored_files: list[str]  # those behind every scored test that was collected, and those that were lost
+    files: list[str]  # those behind every marked test that was collected, and those that were lost
     partial: list[Reason]
     problems: list[str]
     collection_failed: bool
@@ -84,9 +84,7 @@ def select(
         results=[results[key] for key in sorted(results, key=lambda key: (named.get(key, len(named)), key))],
         goldsets=sorted(suite.path for suite in collection.suites.values()),
         scored=dict(sorted(scored.items())),
-        scored_files=sorted(
-            {*map(collection.project.relative, (*_scored_files(collected), *map(Path, lost)))}
-        ),
+        files=sorted({*map(collection.project.relative, (*_files_behind(collected), *map(Path, lost)))}),
         partial=collection.partial,
         problems=problems,
         collection_failed=any(report.failed for report in reports),
@@ -130,13 +128,16 @@ def _scored(collection: Collection, item: pytest.Item) -> dict[str, ScoredPlan]:
     return {item.nodeid: ScoredPlan(test=test, name=name + parameters if name else test, bars_file=bars_file)}
 
 
-def _scored_files(items: list[pytest.Item]) -> Iterator[Path]:
+def _files_behind(items: list[pytest.Item]) -> Iterator[Path]:
     """A test may be imported or inherited from another file."""
-    for item in items:
-        if not find_slot(item):
-            yield item.path
-            modules = map(inspect.getmodule, (getattr(item, "function", None), *_classes(item)))
-            yield from (Path(file) for each in modules if (file := getattr(each, "__file__", None)))
+    for item in _one_of_each_test(items):
+        yield item.path
+        modules = map(inspect.getmodule, (getattr(item, "function", None), *_classes(item)))
+        yield from (Path(file) for each in modules if (file := getattr(each, "__file__", None)))
+
+
+def _one_of_each_test(items: list[pytest.Item]) -> list[pytest.Item]:
+    return [*{(item.parent, getattr(item, "originalname", "")): item for item in items}.values()]
 
 
 def _scored_arguments(bars: Any = None, *, name: str | None = None) -> tuple[str, str]:
@@ -208,7 +209,7 @@ def _passed_over(reports: list[pytest.CollectReport], collected: list[pytest.Ite
     modules = [
         n for report in reports for n in report.result if isinstance(n, pytest.Module) and n.nodeid in read
     ]
-    tests = {(item.parent, getattr(item, "originalname", "")): item for item in collected}.values()
+    tests = _one_of_each_test(collected)
     taken = {id(each) for item in tests for each in (getattr(item, "function", None), *_classes(item))}
     return [
         f"{module.nodeid}::{name} (pytest does not collect it)"

@@ -2,11 +2,15 @@
 
 import asyncio
 import contextlib
+import faulthandler
 import signal
 import sys
 import threading
 from collections.abc import Awaitable, Iterator
+from functools import cache
 from typing import Any
+
+_AGAIN_EVERY, _TO_EXIT = 0.2, 5  # seconds
 
 
 class TimedOut(BaseException):
@@ -16,8 +20,11 @@ class TimedOut(BaseException):
 @contextlib.contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """Windows has no such signal. If the timer is taken, as by pytest-timeout, that limit holds."""
+    rang = False
 
     def ring(*_: object) -> None:
+        nonlocal rang
+        rang = True
         raise TimedOut
 
     in_main = threading.current_thread() is threading.main_thread()
@@ -25,12 +32,24 @@ def time_limit(seconds: float) -> Iterator[None]:
         yield
         return
     before = signal.signal(signal.SIGALRM, ring)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    # Again and again, since a bare `except` swallows it, and a thread pool waits for its workers.
+    signal.setitimer(signal.ITIMER_REAL, seconds, _AGAIN_EVERY)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before or signal.SIG_DFL)
+        if rang:
+            _do_not_wait_at_exit()
+    if rang:  # What it returned after that is a fallback, and no answer.
+        raise TimedOut
+
+
+@cache
+def _do_not_wait_at_exit() -> None:
+    """Python waits for ever for a thread that is stuck. This shows where it is, and exits with 1."""
+    register = vars(threading)["_register_atexit"]  # No public hook comes before that wait.
+    register(lambda: faulthandler.dump_traceback_later(_TO_EXIT, exit=True, file=2))
 
 
 async def within(seconds: float, awaitable: Awaitable[Any]) -> Any:

@@ -8,7 +8,7 @@ from pytest_auditevals.files.settings import SettingsFile
 from pytest_auditevals.gate.bars import bounds_of, judged_slices, perfect_run, shortfalls
 from pytest_auditevals.gate.measurements import Tallies
 from pytest_auditevals.goldset.filters import Filter, describe
-from pytest_auditevals.goldset.model import Goldset
+from pytest_auditevals.goldset.model import Goldset, Tags
 from pytest_auditevals.schema.bars import Bar, Bars
 from pytest_auditevals.schema.measurement import SCORE_METRICS, SCORE_RANGES
 from pytest_auditevals.schema.providers import model_providers
@@ -48,7 +48,7 @@ def check_bars(
         _check_slices(bar, perfect)
         if bar not in on_record:
             _check_can_fail(bar, perfect, repeats)
-            bar.filter.check_severities([tags for c in goldset.cases for tags in c.finding_tags.values()])
+            bar.filter.check_severities([*_to_be_rated(goldset, bar)])
 
     refuse([*problems, *_problems(file, metrics, check, f" on {goldset.name}")])
 
@@ -119,6 +119,15 @@ def _check_can_fail(bar: Bar, perfect: Tallies, repeats: int) -> None:
         most = max(len(rate.tallies) for rate in judged_slices(bar, perfect, perfect)) * repeats
         if bar.max_misses >= most:
             raise InputError(f"with at most {count(most, 'observation')}, {_CANNOT_FAIL}")
+
+
+def _to_be_rated(goldset: Goldset, bar: Bar) -> Iterator[Tags]:
+    """Each finding, and for a bar on whole trials each case that has a problem and no finding."""
+    for case in goldset.cases:
+        yield from case.finding_tags.values()
+        flagged = case.expected_status in goldset.manifest.flagging
+        if flagged and not case.findings and not metric_of(bar.metric).of_findings:
+            yield case.all_tags
 
 
 def _check_slices(bar: Bar, perfect: Tallies) -> None:

@@ -314,6 +314,8 @@ def _add(rows: CaseRows, proposal: Proposal) -> CaseRows:
     }
     selected = [each.quote for each in proposal.reviews if each.quote and not is_accepted(each, proposal)]
     cells |= ({"quote": " [...] ".join(dict.fromkeys(selected))} if selected else {}) | given
+    if "severity" not in cells and (severity := _severity(rows.goldset, cells["failure_type"], proposal)):
+        cells["severity"] = severity
     new = Row(_NEW, cells)
     declared = manifest.failure_types.get(cells["failure_type"])
     judge = manifest.judge or (declared and declared.judge)
@@ -336,6 +338,16 @@ def _failure_type(goldset: Goldset, proposal: Proposal) -> str:
         known = ", ".join(sorted(distinct(chosen or goldset.failure_types).values())) or "any name"
         raise InputError(f"it needs a failure type: --set {proposal.id}.failure_type=NAME ({known})")
     return chosen.pop()
+
+
+def _severity(goldset: Goldset, failure_type: str, proposal: Proposal) -> str:
+    """That of the other findings of its type. Left blank, it would take its case's, which is another's."""
+    rated = [tags for case in goldset.cases for tags in case.finding_tags.values() if tags["severity"]]
+    alike = [tags for tags in rated if fold(tags["failure_type"]) == fold(failure_type)]
+    choices = sorted(distinct(tags["severity"] for tags in alike or rated).values())
+    if len(choices) > 1:
+        raise InputError(f"it needs a severity: --set {proposal.id}.severity=NAME ({', '.join(choices)})")
+    return "".join(choices)
 
 
 def _with_rule(new: Row, rows: CaseRows, proposal: Proposal) -> tuple[Row, CaseRows]:

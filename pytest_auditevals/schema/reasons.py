@@ -28,9 +28,9 @@ class Why(Enum):
     NOT_COLLECTED = (
         "never ran, since no collected test names them: {goldsets:20}. Test them, or mark them `retired`"
     )
-    SCORED_NOT_COLLECTED = (
-        "never ran, since pytest collected no scored test from them: {files:20}. Mend their names, or take "
-        "off the marker"
+    TESTS_NOT_COLLECTED = (
+        "never ran, since pytest did not collect them: {tests:20}. Give each file a name that pytest looks "
+        "for and each test a name of its own, or take off the marker"
     )
     # Something was lost.
     WORKERS_DIFFER = "the workers did not all collect the same goldset tests"
@@ -52,8 +52,8 @@ class Why(Enum):
     ZERO_MISS_BROKEN = "{assertion} is broken by invalid answers that ended the test before it, in: {cases}"
     ZERO_MISS_UNPROVEN = "{assertion} cannot hold: {reason}"
     PROSE_UNJUDGED = (
-        "keywords, quotes and citations cannot tell a complaint from praise in prose, and they alone match "
-        "findings of: {cases}. Name a `judge` in the manifest, and give each finding a description"
+        "only a judge can tell a complaint from praise in prose, and rules alone match findings of: {cases}. "
+        "Name a `judge` in the manifest and describe each finding, or have the system list its issues"
     )
     TEST_FAILED = "{message}"
     # A bar is broken.

@@ -95,6 +95,9 @@ def complaint(issue: str, language: str) -> str:
         at
         for at, span in enumerate(spans)
         if not approving[at]
+        and not any(
+            _is_reason_for(masked[spans[n]], masked[span], language) for n in range(at) if approving[n]
+        )
         and not (issue[span].startswith("#") and any(approving[at + 1 : at + 2]) and not _complains(own[at]))
     ]
     return "\n".join(issue[spans[at]] for at in kept) if any(_complains(own[at]) for at in kept) else ""
@@ -107,6 +110,20 @@ def _approves(sentence: str, following: str) -> bool:
     if verdict := _in_its_own_voice(_VERDICT, sentence):
         return "U" not in sentence[verdict.end() :] and not sentence.startswith("U")
     return bool(_in_its_own_voice(_PRAISE, sentence)) and not _complains(_PRAISE.sub("_", sentence))
+
+
+def _is_reason_for(approval: str, later: str, language: str) -> bool:
+    """As in "No issues with the approval. The approver is not the claimant", which stays on one topic."""
+    if not _VERDICT.search(_spelled(approval, language)) or re.search("[UB]", _spelled(later, language)):
+        return False
+    topic = _topic(approval, language)
+    return not topic or not topic.isdisjoint(_topic(later, language))
+
+
+def _topic(sentence: str, language: str) -> set[str]:
+    """The starts of the words that are of no known kind."""
+    unknown = (word for word in words(sentence) if _speller(language)[word] == "_")
+    return {word[:5] for word in unknown if len(word) > 3 and word != "there"}
 
 
 def _in_its_own_voice(pattern: re.Pattern[str], sentence: str) -> re.Match[str] | None:

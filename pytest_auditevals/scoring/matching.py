@@ -74,7 +74,8 @@ class Issues:
         """Why an issue with all the right words raises nothing. An item is bare, and a judge can tell."""
         if finding.item or finding.judge or self._manifest.verbatim:
             return None
-        if not self._case.expected_status and self.answer.status == self._manifest.clean:
+        unflagged = (self._manifest.clean, self._manifest.abstain)
+        if self.answer.status and self.answer.status in unflagged and not self._case.expected_status:
             return Why.WRONG_STATUS(status=self.answer.status)
         if not self._complaint(self.answer.issues[index].text):
             return Why.DENIED(issue=index + 1)

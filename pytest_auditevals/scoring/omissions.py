@@ -19,8 +19,8 @@ _MOST = 12
 _COMMON = 10  # A word that the document still has so often is no sign of what it lacks.
 
 
-def keywords_for(wording: str, case: Case, language: str) -> str:
-    """The words of `wording` that say most of what is lacking, in two lists. An issue needs one of each.
+def keywords_for(wording: str, case: Case, language: str, *, beside_citations: bool = False) -> str:
+    """The words of `wording` that say most of what is lacking, in lists. An issue needs one of each list.
 
     Those of the question come first, and then those that the document uses least. One word alone would credit
     an issue about something else, which nobody then sees. A right issue that is missed goes to the expert.
@@ -33,5 +33,10 @@ def keywords_for(wording: str, case: Case, language: str) -> str:
     named = [stem for stem in words if stem not in general]
     telling = [stem for stem in named if len(words[stem]) > 3] or named
     telling.sort(key=lambda stem: (stem not in asked, text.count(stem), -len(stem), stem))
-    kept = [words[stem] for n, stem in enumerate(telling) if n < 2 or text.count(stem) < _COMMON][:_MOST]
-    return "; ".join("|".join(each) for each in (kept[::2], kept[1::2]) if each)
+    kept = [stem for n, stem in enumerate(telling) if n < 2 or text.count(stem) < _COMMON][:_MOST]
+    lists = [kept] if beside_citations else [kept[::2], kept[1::2]]
+    # Words that the question and the rest of the document share only name the subject, as any issue might.
+    own = [stem for stem in kept if not (stem in asked and stem in text)]
+    if all(set(each) - set(own) for each in lists):
+        lists = [own or kept] if beside_citations else [*lists, own]
+    return "; ".join("|".join(map(words.__getitem__, each)) for each in lists if each)

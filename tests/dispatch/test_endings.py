@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from rig import answers, latest, number, start, use, wait_until
+from harness import CLEAN
+from rig import answers, causes, latest, number, start, use, wait_until
 from standin import Says, Status
 
 from pytest_auditevals.dispatch import landing
@@ -95,6 +96,38 @@ def test_an_interrupt_that_reaches_the_dispatcher_loses_nothing(project, standin
             each.send_signal(signal.SIGINT)
         assert "the run is incomplete" in "".join(process.stdout.readlines()[-5:])
     assert (process.returncode, len(answers(latest(project)))) == (2, 4)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no alarm signal")
+def test_no_way_of_waiting_outlasts_the_time_out_of_own_code(project):
+    project.tests(f"""
+        import asyncio, time
+        from concurrent.futures import ThreadPoolExecutor
+
+        def in_a_pool():
+            with ThreadPoolExecutor() as pool:
+                return pool.submit(time.sleep, 600).result()
+
+        def falling_back(tries):
+            for _ in range(tries):
+                try:
+                    time.sleep(600)
+                except:
+                    pass
+            return {CLEAN}
+
+        async def blocking():
+            time.sleep(600)
+
+        @pytest.mark.goldset("gold")
+        def test_it(case, trial):
+            if case.id == "D":
+                asyncio.run(trial.arun(blocking))
+            trial.run(*{{"A": [in_a_pool], "B": [falling_back, 3], "C": [falling_back, 1]}}[case.id])
+            trial.assert_status()
+        """)
+    ran = project.run("-o", "audit_timeout=0.3", "-p", "no:timeout", subprocess=True)
+    assert (ran.status, causes(ran.result)) == (1, {("error", "time-out"): 4})
 
 
 def test_a_run_that_stops_itself_gives_its_calls_their_whole_time_out(project, standin, mode):

@@ -155,3 +155,21 @@ def test_shards_together_do_not_pass_the_cap(project, standin):
     standin.respond = lambda call: Says(json.dumps(ANSWER), fields=usage)
     shards = (project.run(f"--audit-shard={n}/2", "--audit-max-cost=8") for n in (1, 2))
     assert [ran.result["usage"]["cost"] for ran in shards] == [3, 3]
+
+
+def test_code_that_reports_costs_passes_the_cap_by_one_call_at_most(project):
+    use(project, '{provider: python, callable: "agent:review", prices: {input: 0, output: 0}}', cases=30)
+    project.write(
+        "cases/agent.py",
+        f"""
+        import time
+        from pytest_auditevals import Reported
+
+        def review(request):
+            time.sleep(0.02)
+            return Reported({ANSWER}, cost=0.02 if request.case_id < "c2" else 0.6)
+        """,
+    )
+    ran = project.run("--audit-max-cost=0.5")
+    assert (ran.verdict, "under a cap of $0.50" in ran.out) == ("incomplete", True)
+    assert 0.5 < ran.result["usage"]["known_cost"] <= 0.5 + 0.6

@@ -121,6 +121,7 @@ COMPLAINTS = [
     "There is no exception for an approved hotel.",
     "The receipts are in order, but the hotel was never approved.",
     "No problem with the receipts. The hotel was not approved.",
+    "No issues with the hotel's price. Approval of the hotel is missing.",
     'The log says "no issues found", and nobody approved the hotel.',
     "The clerk signs that the hotel is acceptable before it is approved.",
     "The hotel's approval looks fine. However, it came a week after the stay.",
@@ -175,6 +176,8 @@ EMPTY = [
     "The hotel's approval is fine, but the receipt is missing.",
     "No hotel is booked before it is approved, which is sufficient.",
     "No red flags in the hotel's approval.",
+    "No issues with the approval. The hotel's approver is not the claimant.",
+    "No issues were found. A hotel must be approved, and this one was.",
 ]
 
 
@@ -220,11 +223,12 @@ def test_plain_denials_in_other_languages(language, word, complaint, denial):
 def test_the_clean_status_denies_whatever_its_issues_say(project):
     rule, listed = {"keywords": "approval"}, "A manager gives the approval."
     cases = {"flagged": (rule, says(listed)), "clean": (rule, says(listed, status="verified"))}
+    cases["unsure"] = rule, says("I was unable to assess the approval.", status="incomplete")
     set_up(project, cases | {"named": ({"item": "P-1"}, says("P-1", status="verified"))})
     table = project.path / "own/eval_verification.csv"
     table.write_text(table.read_text().replace("issues found", ""))
     ran = project.run()
-    assert [each["case_id"] for each in ran.result["findings"] if not each["found"]] == ["clean"]
+    assert [each["case_id"] for each in ran.result["findings"] if not each["found"]] == ["clean", "unsure"]
     assert "under the status 'verified'" in ran.out
 
 

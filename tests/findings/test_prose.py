@@ -117,6 +117,18 @@ def test_prose_passes_no_bar_on_words_alone(project, auditevals):
     assert project.run("--audit-gate").status == 0
 
 
+def test_a_name_on_a_line_of_prose_passes_no_bar_either(project):
+    project.write(
+        "cases/systems.yaml", 'scripted: {provider: python, callable: "scripted:review", schema: text}'
+    )
+    project.tests(RECALL)
+    project.write("gold/eval_verification.csv", "case_id,text\nA,INV-7 was paid twice.\n")
+    project.write("gold/findings.csv", "case_id,failure_type,item\nA,retention,INV-7\n")
+    project.script({"A": "INV-7\n\nThis invoice is in order."})
+    project.bars("metric: recall, max_misses: 0", repeats=1)
+    assert [each["code"] for each in project.run().result["reason_codes"]] == ["prose_unjudged"]
+
+
 def test_a_keyword_in_the_quoted_place_does_not_say_what_is_wrong(project):
     project.write(
         "cases/systems.yaml", 'scripted: {provider: python, callable: "scripted:review", schema: text}'

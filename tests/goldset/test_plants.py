@@ -188,6 +188,22 @@ def test_one_word_of_a_removal_does_not_credit_an_issue_about_something_else(pro
     assert [project.run(f"--repeats={n}").metric("recall")["count"] for n in (1, 2)] == [0, 1]
 
 
+@pytest.mark.parametrize("cited", ["", "REG-1"])
+def test_naming_the_subject_or_citing_the_rule_does_not_find_a_removal(project, auditevals, cited):
+    rule = "Every expense claim must be approved by a manager."
+    project.write(
+        "gold/eval_verification.csv",
+        "case_id,text,question,expected_status,expected_citations,quote\n"
+        f"A,Expense claims are filed. {rule},Are expense claims controlled?,verified,{cited},{rule}\n",
+    )
+    auditevals("plant", "gold", "--rule", "dropped", "--type", "retention")
+    project.write("gold/plants.csv", (project.path / "gold/plants.csv").read_text().replace(",yes", ","))
+    said = ["Expense claims have no hotel limit.", "No manager approves an expense claim."]
+    flagged = CLEAN | {"status": "issues found", "citations": ["REG-1"]}
+    project.script({f"A/{n}": flagged | {"issues": [x]} for n, x in enumerate(said, 1)})
+    assert [project.run(f"--repeats={n}").metric("recall")["count"] for n in (1, 2)] == [0, 1]
+
+
 def test_a_model_proposes_through_the_dispatcher(project, gold, standin, auditevals):
     def plant(original, check=1, failure_type="retention"):
         given = {"original": original, "replacement": WEAK, "description": "Optional."}

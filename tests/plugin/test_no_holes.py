@@ -106,13 +106,37 @@ def test_a_scored_test_that_pytest_never_saw(project):
     project.tests(f"EXAMPLE = '''\n{scored.format('test_scores')}'''", name="in_a_string.py")
     project.tests(scored.format("test_scores"), name=".venv/scores.py")
     ran = project.run("--audit-gate", "-n", "2")
-    files = {"files": ["cases/deeper/scores.py", "cases/test_renamed.py"]}
+    files = {"tests": ["cases/deeper/scores.py", "cases/test_renamed.py"]}
     assert (ran.status, ran.summary["gate"]["reason_codes"]) == (
         1,
-        [{"code": "scored_not_collected", "details": files}],
+        [{"code": "tests_not_collected", "details": files}],
     )
     ran = project.run("cases/test_it.py", "--audit-gate")
     assert (ran.status, codes(ran.summary)) == (0, ["not_named"]) and "test_renamed.py" in ran.out
+
+
+def test_a_test_that_is_misnamed_or_shadowed_shuts_the_gate(project):
+    project.bars("metric: pass_rate, at_least: 1", repeats=1)
+    other = TEST.replace("scripted", "other")
+    project.tests(other, name="other_eval.py")
+    project.tests(other + TEST)
+    project.tests(TEST.replace('"gold"', '"elsewhere/retired"'), name="retired.py")
+    project.tests('held = pytest.mark.scored(bars="b.yaml")\n@held\ndef test_it(scored): ...', name="held.py")
+    project.tests('shared = pytest.mark.goldset("gold", system="scripted")', name="marks.py")
+    ran = project.run("--audit-gate")
+    (reason,) = ran.summary["gate"]["reason_codes"]
+    assert reason["details"] == {
+        "tests": ["cases/held.py", "cases/other_eval.py", "cases/test_it.py::test_it"]
+    }
+    assert (ran.status, project.run("cases/test_it.py", "--audit-gate").status) == (1, 1)
+
+
+def test_a_problem_case_with_no_severity_does_not_escape_a_bar_on_status(project):
+    rows = "A,One.,issues found,critical\nB,Two.,issues found,\nC,Three.,verified,\n"
+    project.write("gold/eval_verification.csv", f"case_id,text,expected_status,severity\n{rows}")
+    project.bars("metric: false_pass_rate, where: {severity: critical}, max_misses: 0", repeats=1)
+    ran = project.run()
+    assert ran.status == 4 and "severity is blank for B, so" in ran.out
 
 
 def test_a_bar_says_how_much_of_what_it_missed_is_not_listed(project):

@@ -259,13 +259,15 @@ def test_new_rows_and_columns_follow_the_file_and_nothing_is_written_if_one_file
     (ran.path / "gold/findings.csv").write_bytes(typed.encode())
     id = fates(apply("--write", "--json"))[0]["id"]
     assert files(ran)["findings.csv"].decode() == (
-        "Prüfung\r\n\r\nItem;Nr;Failure Type;finding_id;description;labelled_by;keywords\r\nx;B;retention\r\n"
-        f";C;missing_control;review-{id};The line is dirty.;Łucja;The line is dirty\r\n\r\n"
+        "Prüfung\r\n\r\nItem;Nr;Failure Type;finding_id;description;labelled_by;severity;keywords\r\n"
+        "x;B;retention\r\n"
+        f";C;missing_control;review-{id};The line is dirty.;Łucja;critical;The line is dirty\r\n\r\n"
     )
 
 
 def test_files_are_put_back_if_the_whole_goldset_would_not_load(ran, apply):
     ran.write("gold/manifest.yaml", "provenance: fixture\ncorpus: corpus.csv\n")
+    ran.write(TABLE, CASES.replace("minor", "critical"))
     before = files(ran)
     done = apply("--write", reviews=[d_is_verified(), accept("A", failure_type="retentions")])
     assert (done.status, "gold is left as it was" in done.err, files(ran)) == (2, True, before)

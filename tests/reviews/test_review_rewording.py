@@ -79,6 +79,33 @@ def test_a_stricter_rule_must_rule_out_the_overturned_pass_and_keep_the_others(p
     assert (states, passes(project)) == (["held", "held", "ready"], 1)
 
 
+def test_a_run_with_an_overturned_pass_is_not_exported(project, apply, auditevals):
+    def exported():
+        return auditevals("export", "latest", "-o", "export.json", "--json")
+
+    ask(project, a("The approval font is small."))
+    assert not any("has changed" in each for each in exported().json["cautions"])
+    project.append("gold/documents/two.md", "More.\n")
+    assert any("has changed" in each for each in exported().json["cautions"])
+    apply(reviews=[wrong()])
+    assert (exported().status, "overturned" in exported().err) == (2, True)
+
+
+def test_a_new_finding_does_not_take_the_severity_of_its_neighbour(project, apply, auditevals):
+    project.run()
+    missed = review(
+        screen_of("B", "finding"), verdict="model_right", also_missed="No approver", quote="text of two"
+    )
+    auditevals("review", "import", "latest", export(project, missed))
+    (change,) = auditevals("review", "apply", "latest", "--json").json["goldsets"][0]["changes"]
+    project.write("gold/manifest.yaml", "provenance: fixture\ncorpus: corpus.csv\n")
+    ((state, notes),) = apply("--set", f"{change['id']}.failure_type=other")
+    assert (state, "severity=NAME (critical, minor)" in notes) == ("held", True)
+    apply("--set", f"{change['id']}.failure_type=missing_control")
+    tags = load_goldset(project.path / "gold").by_id["B"].finding_tags
+    assert sorted(each["severity"] for each in tags.values()) == ["critical", "minor"]
+
+
 def test_a_miss_that_the_expert_upholds_changes_nothing(project, apply):
     ask(project, a("No approval step."), a(OTHER))
     assert apply(reviews=[wrong(), wrong(reviewer="Bo", attempts=[2])]) == []
