@@ -165,7 +165,7 @@ def _rule_of_a_removal(proposed: Proposed, case: Case, goldset: Goldset) -> Cell
     if proposed.replacement or manifest.judge:
         return {}
     wording = f"{proposed.original} {case.question}"
-    return {"keywords": keywords_for(wording, case, manifest.language, beside_citations=cited)}
+    return {"keywords": keywords_for(wording, case, manifest.language, any_one=cited)}
 
 
 def _row(proposed: Proposed, id: str, severity: str) -> Cells:

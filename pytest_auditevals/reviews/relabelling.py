@@ -12,7 +12,16 @@ from pytest_auditevals.goldset.manifest import STATUSES, fold
 from pytest_auditevals.goldset.model import Case, Finding, Goldset, Passage
 from pytest_auditevals.goldset.problems import Problems
 from pytest_auditevals.reviews.proposals import Proposal, is_accepted, missing
-from pytest_auditevals.reviews.rules import matches, narrowed, raising, set_option, unmet, why_not, widened
+from pytest_auditevals.reviews.rules import (
+    matches,
+    raising,
+    ruled_out,
+    set_option,
+    stricter,
+    unmet,
+    why_not,
+    widened,
+)
 from pytest_auditevals.schema.events import Reply
 from pytest_auditevals.scoring.matching import beyond_depth
 from pytest_auditevals.wording import count
@@ -226,16 +235,30 @@ def _widen(rows: CaseRows, proposal: Proposal) -> CaseRows:
 
 
 def _narrow(rows: CaseRows, proposal: Proposal) -> CaseRows:
-    finding, wordings = _finding(rows.read(), proposal.value[0]), proposal.value[1:]
+    """A stricter rule is tried first, since ruling out a wording does not stop the next one."""
+    case, wordings = rows.read(), proposal.value[1:]
+    finding, option = (
+        _finding(case, proposal.value[0]),
+        set_option(proposal.id, "keywords", "WORD; WORD|WORD"),
+    )
     others = [t for t in proposal.trials if not any(raising([t.reply], each) for each in wordings)]
-    cells = proposal.given or narrowed(finding, wordings)
-    changed = _set_rules(rows, replace(proposal, trials=others), finding, cells)
-    option = set_option(proposal.id, "keywords", "WORD; WORD|WORD")
-    if counted := _still_counted(proposal, changed.read(), rows.goldset):
-        raise InputError(f"{some(map(repr, counted), 3)} would still count. Give a stricter rule: {option}")
-    if proposal.given:
+
+    def with_rules(cells: dict[str, str]) -> CaseRows:
+        changed = _set_rules(rows, replace(proposal, trials=others), finding, cells)
+        if counted := _still_counted(proposal, changed.read(), rows.goldset):
+            raise InputError(
+                f"{some(map(repr, counted), 3)} would still count. Give a stricter rule: {option}"
+            )
         return changed
-    return changed.noting(f"only these very wordings are ruled out. For a stricter rule: {option}")
+
+    if proposal.given:
+        return with_rules(proposal.given)
+    try:
+        changed = with_rules(stricter(rows.goldset, case, finding, wordings))
+        return changed.noting(f"an issue must now also say a word of the description. For your own: {option}")
+    except InputError:
+        changed = with_rules(ruled_out(finding, wordings))
+        return changed.noting(f"only these very wordings are ruled out. For a stricter rule: {option}")
 
 
 def _recount(rows: CaseRows, proposal: Proposal) -> CaseRows:

@@ -4,7 +4,7 @@ import re
 import shlex
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from pytest_auditevals.goldset.manifest import fold
@@ -15,6 +15,8 @@ from pytest_auditevals.schema.reasons import Why
 from pytest_auditevals.scoring import marking
 from pytest_auditevals.scoring.checks import rules_in_words
 from pytest_auditevals.scoring.matching import Issues
+from pytest_auditevals.scoring.omissions import keywords_for
+from pytest_auditevals.scoring.words import says
 from pytest_auditevals.wording import count
 
 RULES = ("keywords", "not_keywords", "item", "quote", "citations", "before")
@@ -61,7 +63,15 @@ def widened(finding: Finding, failed: list[Finding], wording: str) -> dict[str, 
     return cells
 
 
-def narrowed(finding: Finding, wordings: Iterable[str]) -> dict[str, str]:
+def stricter(goldset: Goldset, case: Case, finding: Finding, wordings: Collection[str]) -> dict[str, str]:
+    """Cells that also ask for a word of the finding's description which none of the wordings has."""
+    language = goldset.manifest.language
+    named = keywords_for(finding.description, case, language, any_one=True).split("|")
+    unsaid = [word for word in named if word and not any(says(each, (word,), language) for each in wordings)]
+    return {"keywords": "; ".join(map("|".join, (*finding.keywords, unsaid)))} if unsaid else {}
+
+
+def ruled_out(finding: Finding, wordings: Iterable[str]) -> dict[str, str]:
     """Cells that rule out each wording, by as much of it as one keyword can hold."""
     longest = (max(re.split("[;|]", wording), key=len) for wording in wordings)
     phrases = [textwrap.shorten(each, _LONGEST_KEYWORD, placeholder="").strip(" .") for each in longest]

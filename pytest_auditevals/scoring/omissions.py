@@ -19,12 +19,13 @@ _MOST = 12
 _COMMON = 10  # A word that the document still has so often is no sign of what it lacks.
 
 
-def keywords_for(wording: str, case: Case, language: str, *, beside_citations: bool = False) -> str:
+def keywords_for(wording: str, case: Case, language: str, *, any_one: bool = False) -> str:
     """The words of `wording` that say most of what is lacking, in lists. An issue needs one of each list.
 
     Those of the question come first, and then those that the document uses least. One word alone would credit
     an issue about something else, which nobody then sees. A right issue that is missed goes to the expert.
-    Blank if `wording` names nothing, as in "The clause is absent".
+    `any_one` makes one list, to go beside another rule. Blank if `wording` names nothing, as in
+    "The clause is absent".
     """
     general, text, asked = (
         stems(each, language) for each in (f"{_GENERAL} {_SHORT}", case.text, case.question)
@@ -34,9 +35,9 @@ def keywords_for(wording: str, case: Case, language: str, *, beside_citations: b
     telling = [stem for stem in named if len(words[stem]) > 3] or named
     telling.sort(key=lambda stem: (stem not in asked, text.count(stem), -len(stem), stem))
     kept = [stem for n, stem in enumerate(telling) if n < 2 or text.count(stem) < _COMMON][:_MOST]
-    lists = [kept] if beside_citations else [kept[::2], kept[1::2]]
+    lists = [kept] if any_one else [kept[::2], kept[1::2]]
     # Words that the question and the rest of the document share only name the subject, as any issue might.
     own = [stem for stem in kept if not (stem in asked and stem in text)]
     if all(set(each) - set(own) for each in lists):
-        lists = [own or kept] if beside_citations else [*lists, own]
+        lists = [own or kept] if any_one else [*lists, own]
     return "; ".join("|".join(map(words.__getitem__, each)) for each in lists if each)

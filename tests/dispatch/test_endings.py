@@ -134,7 +134,9 @@ def test_a_run_that_stops_itself_gives_its_calls_their_whole_time_out(project, s
     use(project, standin.system())
     standin.respond = lambda call: Says(delay=4) if number(call) else Status(401, "No.")
     ran = project.run(*mode)
-    assert ran.verdict == "incomplete" and "waiting for the calls in flight" in ran.out
+    assert ran.verdict == "incomplete"
+    if not mode:  # Workers may take as long to stop as the calls to land.
+        assert "waiting for the calls in flight" in ran.out
     assert len(answers(latest(project))) == len(standin.calls) - 1 > 0
 
 

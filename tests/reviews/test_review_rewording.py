@@ -68,6 +68,13 @@ def test_a_pass_that_the_expert_overturns_stops_counting(project, apply, beside)
     assert (passes(project), apply()) == (1, [])
 
 
+def test_an_overturned_pass_does_not_come_back_in_other_words(project, apply):
+    ask(project, a("The date of approval is not given."))
+    apply(reviews=[wrong()])
+    ask(project, a("The date of the approval is absent."), a("Nobody gives the batch its approval."))
+    assert passes(project) == 1
+
+
 def test_a_stricter_rule_must_rule_out_the_overturned_pass_and_keep_the_others(project, apply, auditevals):
     ask(project, a("The approval font is small."), a("No approval step."))
     auditevals("review", "import", "latest", export(project, wrong(attempts=[1])))
