@@ -1,14 +1,10 @@
 """Documents are read once for their content, on every core, and their text is kept between runs."""
 
-import gc
-import json
 import os
-import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -16,11 +12,9 @@ from queue import SimpleQueue
 
 from pydantic import TypeAdapter
 
-from pytest_auditevals.errors import InputError
-from pytest_auditevals.files.documents import read_document
 from pytest_auditevals.files.hashing import hash_data, hash_file, sha256
+from pytest_auditevals.files.reader import DocumentFile, Extracted, ReaderProcess, read_file
 from pytest_auditevals.files.reading import Reading
-from pytest_auditevals.files.text import read_bytes
 from pytest_auditevals.files.writing import write_file
 
 TEXTS = Path(".auditevals", "text")
@@ -30,20 +24,6 @@ _LIBRARIES = (
 )
 
 
-@dataclass(frozen=True)
-class DocumentFile:
-    path: Path
-    file: str  # its name in messages
-    sha256: str
-    comments: bool
-
-
-@dataclass(frozen=True)
-class Refusal:
-    problems: list[str]
-
-
-Extracted = Reading | Refusal
 Extract = Callable[[Sequence[DocumentFile]], list[Extracted]]
 Progress = Callable[[int, int], None]  # how many are done, of how many
 
@@ -118,21 +98,12 @@ def _readers() -> str:
     return hash_data([versions, sorted(map(hash_file, Path(__file__).parent.rglob("*.py")))])
 
 
-def _extract(job: DocumentFile) -> Extracted:
-    try:
-        if sha256(data := read_bytes(job.path)) != job.sha256:
-            raise InputError(f"{job.file}: changed while it was being read. Run again.")
-        return read_document(job.file, job.path.suffix.lower(), data, comments=job.comments)
-    except InputError as error:
-        return Refusal(error.problems)
-
-
 def _extract_all(jobs: dict[str, DocumentFile]) -> Iterator[tuple[str, Extracted]]:
     if len(jobs) == 1:
-        yield from ((key, _extract(job)) for key, job in jobs.items())
+        yield from ((key, read_file(job)) for key, job in jobs.items())
         return
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    readers, idle = [_ReaderProcess() for _ in range(min(cores, len(jobs)))], SimpleQueue[_ReaderProcess]()
+    readers, idle = [ReaderProcess() for _ in range(min(cores, len(jobs)))], SimpleQueue[ReaderProcess]()
     for reader in readers:
         idle.put(reader)
 
@@ -159,53 +130,3 @@ def _size(path: Path) -> int:
     with suppress(OSError):
         return path.stat().st_size
     return 0
-
-
-class _ReaderProcess:
-    """multiprocessing would run the user's script again in each child, or fork a process that has threads."""
-
-    def __init__(self) -> None:
-        self._process = self._start()
-
-    @staticmethod
-    def _start() -> "subprocess.Popen[bytes]":
-        code = f"import sys; sys.path[:] = {sys.path!r}; from {__name__} import serve; serve()"
-        return subprocess.Popen(
-            [sys.executable, "-c", code],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # numpy would start a thread for each core.
-        )
-
-    def extract(self, job: DocumentFile) -> Extracted:
-        if self._process.poll() is not None:
-            self.stop()
-            self._process = self._start()
-        assert self._process.stdin and self._process.stdout
-        with suppress(OSError, ValueError):
-            self._process.stdin.write(
-                json.dumps([str(job.path), job.file, job.sha256, job.comments]).encode() + b"\n"
-            )
-            self._process.stdin.flush()
-            extracted: Extracted = _json(Extracted).validate_json(self._process.stdout.readline())
-            return extracted
-        self.stop()
-        return Refusal(
-            [f"{job.file}: made its reader crash or run out of memory. Save it again, or split it."]
-        )
-
-    def stop(self) -> None:
-        with suppress(OSError), self._process:
-            self._process.kill()
-
-
-def serve() -> None:
-    """The other end of `_ReaderProcess`: a line out for each line in."""
-    gc.set_threshold(100_000)  # Pages make many small objects, and few of them in circles.
-    with os.fdopen(os.dup(1), "wb") as results:
-        os.dup2(2, 1)  # What a library prints must not be taken for a result.
-        for line in sys.stdin.buffer:
-            path, *rest = json.loads(line)
-            results.write(_json(Extracted).dump_json(_extract(DocumentFile(Path(path), *rest))) + b"\n")
-            results.flush()

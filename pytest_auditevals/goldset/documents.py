@@ -8,8 +8,9 @@ from pathlib import Path
 
 from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.files.documents import EXTRACTED, read_document
-from pytest_auditevals.files.extraction import DocumentFile, Extract, Refusal
+from pytest_auditevals.files.extraction import Extract
 from pytest_auditevals.files.hashing import sha256
+from pytest_auditevals.files.reader import DocumentFile, Refusal
 from pytest_auditevals.files.reading import Reading
 from pytest_auditevals.files.tables import Row
 from pytest_auditevals.files.text import file_name, read_bytes, shown

@@ -11,8 +11,9 @@ from typing import Any
 import pytest
 from pydantic import TypeAdapter
 
-from pytest_auditevals.files.extraction import DocumentFile, Extracted, Extractor, Refusal, progress_line
+from pytest_auditevals.files.extraction import Extractor, progress_line
 from pytest_auditevals.files.paths import path_from
+from pytest_auditevals.files.reader import DocumentFile, Extracted, Refusal
 
 _json = cache(TypeAdapter)
 

@@ -6,7 +6,7 @@ import json
 import pytest
 from gold_files import SCAN, pdf, words
 
-from pytest_auditevals.files import extraction
+from pytest_auditevals.files import extraction, reader
 from pytest_auditevals.files.reading import Reading
 
 SCANNED, PHOTO = pdf(SCAN, SCAN), b"\x89PNG\r\n\x1a\n and so on"
@@ -168,7 +168,7 @@ def test_a_lapsed_lock_signature_and_replay_say_that_reading_may_have_changed(
     project.bars("metric: recall, at_least: 0.5", repeats=1)
     with monkeypatch.context() as earlier:
         earlier.setattr(extraction, "_readers", lambda: "earlier")
-        earlier.setattr(extraction, "read_document", lambda *args, **options: Reading("Txet", (0,)))
+        earlier.setattr(reader, "read_document", lambda *args, **options: Reading("Txet", (0,)))
         assert auditevals("sign", "gold", "--by", "Someone").status == 0
         assert project.run("--audit-run-dir=first").status == 0
         assert auditevals("lock", "first").status == 0

@@ -6,19 +6,19 @@ from pathlib import Path
 import pytest
 from gold_files import gold_fixture, pdf, words  # noqa: F401
 
-from pytest_auditevals.files import extraction
+from pytest_auditevals.files import extraction, reader
 
 
 @pytest.fixture
 def read(gold, monkeypatch):
     """The files that were read in this process."""
-    names, real = [], extraction.read_document
+    names, real = [], reader.read_document
 
     def counted(file, *args, **options):
         names.append(Path(file).name)
         return real(file, *args, **options)
 
-    monkeypatch.setattr(extraction, "read_document", counted)
+    monkeypatch.setattr(reader, "read_document", counted)
     gold.use("one.pdf", pdf(words("First")))
     return names
 

@@ -122,8 +122,9 @@ class Letters:
         """For a letter that its font does not name, PDFium gives the glyph's number as if it were a code."""
         # Asking for every letter is slow, so one of each kind is asked first. Fonts differ in its size.
         width, height = np.round((self.edges[2:] - self.edges[:2]) * 16).astype(np.int64)
-        kinds = (width << 42) + (height << 21) + self.code
-        if 1 in self.ask("HasUnicodeMapError", self.index[np.unique(kinds, return_index=True)[1]]):
+        kinds = (width % 2048 << 27) + (height % 2048 << 16) + self.code % 2**16
+        kinds = np.sort((kinds << 25) + self.index)
+        if 1 in self.ask("HasUnicodeMapError", kinds[np.diff(kinds >> 25, prepend=-1) != 0] % 2**25):
             unmapped = np.flatnonzero(np.array(self.ask("HasUnicodeMapError", self.index)) == 1)
             for i, font in zip(unmapped.tolist(), self.fonts(self.index[unmapped]), strict=True):
                 if not sign_font(font):

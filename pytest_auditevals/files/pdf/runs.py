@@ -128,7 +128,7 @@ class _Runs:
         """Where a run must be cut, since something that was drawn later stands in one of its gaps."""
         starts, ends = self._starts, np.append(self._starts[1:], len(self._code))
         lefts, rights, cuts = self._left[starts], self._right[ends - 1], []
-        short = np.flatnonzero(ends - starts < 4)[:300, None]
+        short = np.flatnonzero(ends - starts < 4)[: 20_000 // len(starts), None]
         is_level = np.abs(self._baselines - self._baselines[short]) < 0.6 * self._sizes
         for i, host in np.argwhere(is_level & (lefts < lefts[short]) & (rights[short] < rights)).tolist():
             cut = starts[host] + np.searchsorted(
