@@ -83,6 +83,6 @@ def serve() -> None:
     gc.set_threshold(100_000)  # Pages make many small objects, and few of them in circles.
     with os.fdopen(os.dup(1), "wb") as results:
         os.dup2(2, 1)  # What a library prints must not be taken for a result.
-        while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+        while sys.stdin.buffer.peek():  # type: ignore[union-attr]
             pickle.dump(read_file(pickle.load(sys.stdin.buffer)), results)
             results.flush()

@@ -150,6 +150,13 @@ def test_a_letter_that_stands_for_a_sign_is_not_read_as_a_letter(gold):
     assert gold.text_of("one.pdf", pdf(at(72, 700, "G"), font=font)) == "\ufffd"
 
 
+def test_a_font_with_very_tall_boxes_keeps_its_rows(gold):
+    font = b"/Subtype/Type1/BaseFont/Tall/FirstChar 32/Widths[%s]" % (b"500 " * 95)
+    font += b"/FontDescriptor<</FontName/Tall/Flags 32/Ascent 3100/Descent -2500/FontBBox[0 -2500 999 3100]>>"
+    page = cells(LEDGER) + grid((68, 188, 308, 428), (711, 697, 683, 669))
+    assert gold.text_of("one.pdf", pdf(page, font=font)).splitlines()[1] == "| Rent | 700.00 |  |"
+
+
 def test_a_glyph_is_read_by_its_name(gold):
     font = b"/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[31/f_i]>>"
     assert gold.text_of("one.pdf", pdf(at(72, 700, r"Con\037rmed"), font=font)) == "Confirmed"
@@ -270,6 +277,13 @@ PAGES = {
     "ruled through": (at(72, 700, "Void") + rule(60, 720, 300, 640), "[drawing]\n Void"),
     "tight line": (b"BT /F 10 Tf 72 700 Td [(to)-130(be)-130(paid)]TJ ET", "to be paid"),
     "lightly spaced": (b"BT /F 10 Tf 72 700 Td [(T)-160(O)-190(T)-160(A)-190(L)]TJ ET", "TOTAL"),
+    "drawn underscore": (at(72, 700, "pay") + rule(88.2, 699, 93, 699) + at(93.2, 700, "run"), "pay_run"),
+    "size below zero": (b"-1 0 0 -1 612 792 cm " + at(540, 92, "Net 1,967", -10), "Net 1,967"),
+    "raised before a slash": (
+        b"BT /F 10 Tf 72 700 Td (m) Tj /F 7 Tf 4 Ts (3) Tj /F 10 Tf 0 Ts (/h) Tj ET",
+        "m^3/h",
+    ),
+    "boxes for characters": (SQUARE + b"82 699 9 9 re S " + at(95, 700, "Code"), "Code"),
     "drawn bullet": (b"72 701 4 4 re f " + at(82, 700, "Count cash"), "• Count cash"),
     "on its side": (b"0 1 -1 0 612 0 cm " + at(72, 500, "First") + at(72, 488, "Second"), "First\nSecond"),
     "watermark": (

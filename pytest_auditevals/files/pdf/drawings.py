@@ -44,7 +44,7 @@ class _Shape:
     def could_be_ticked(self) -> bool:
         width, height = self.box.width, self.box.height
         # A sunken box is drawn as two corners.
-        is_square_or_round = (3 < self.points < 30 and self.curved) or (self.points > 2 and not self.slanted)
+        is_square_or_round = (9 < self.points < 30 and self.curved) or (self.points > 2 and not self.slanted)
         return is_square_or_round and 6 <= width <= 22 and abs(width - height) < 0.25 * width
 
     @property
@@ -77,6 +77,7 @@ class Drawings:
         self._pictures: list[Box] = []
         self._shapes: list[_Shape] = []
         self._batches: list[Batch] = []
+        self._under_scan = 0
         self._written = 0  # how many texts are in them
         self._paints: list[Paint] = []
         self._turns, self._bounds, self._paths = turns, bounds, 0
@@ -98,7 +99,7 @@ class Drawings:
     @property
     def is_ocr(self) -> bool:
         """Whether most of the text is not drawn, but stands for the words in a picture."""
-        return bool(self._pictures and self.texts.undrawn.sum() > self._written / 2)
+        return bool(self._pictures and max(self.texts.undrawn.sum(), self._under_scan) > self._written / 2)
 
     def doubtful_texts(self, has_layers: bool) -> list[int]:
         return self.texts.in_doubt(self._paints[:_CROWD], self._pictures, has_layers)
@@ -127,7 +128,13 @@ class Drawings:
             if (box := Box.of_points(self._turns, corners)).meets(window):
                 self._pictures.append(box := box.within(window))
                 if box.area_within(self._bounds) < self._bounds.width * self._bounds.height / 2:
-                    self._paints.append(Paint(box, 128, self._written))  # A scan may lie over its OCR.
+                    self._paints.append(Paint(box, 128, self._written))
+                elif box.area_within(
+                    self._bounds
+                ) > 0.9 * self._bounds.width * self._bounds.height and not native.function(
+                    "FPDFPageObj_HasTransparency"
+                )(thing):
+                    self._under_scan = self._written  # A scan may lie over its OCR.
 
     def _add_path(self, path: int, matrix: pdfium.PdfMatrix, window: Box) -> None:
         filled, stroked = ctypes.c_int(), ctypes.c_int()
@@ -168,20 +175,17 @@ class Drawings:
             level = [piece for piece in pieces if abs(piece.middle - frame.box.centre[1]) < piece.size]
             inside = [p for p in level if p.box.area_within(frame.box) > 0.3 * p.box.width * p.size]
             if any(
-                p.order < 0
-                and p.left - 1 < frame.box.left
-                and frame.box.right < p.right + 1
-                and "field" in p.text
-                for p in level
+                "field" in p.text and p.order < 0 and p.left < frame.box.centre[0] < p.right for p in level
             ):
                 continue  # It is for one character of a field.
             held = [small[i] for i in middles.within(frame.box)]
-            if sum(shape.points for shape in held) > _MOST_IN_A_BOX:
+            if sum(shape.points for shape in held) > _MOST_IN_A_BOX or (frame.curved and len(held) > 4):
                 continue
             is_tile = frame.inked and not frame.stroked  # An X on a patch of colour is a letter.
             ticked = (bool(inside) and not is_tile) or any(shape.ticks(frame) for shape in held)
             shade = min(shape.shade for shape in (frame, *held))
             is_box = ticked or (frame.stroked and not _DARK <= shade <= _PALE)
+            is_box = is_box and (ticked or not _is_in_a_comb(frame, frames))
             if is_box and all(piece.text in _TICKS for piece in inside) and self._is_on_a_form(frame, level):
                 boxes.append(frame.box)
                 pieces = [piece for piece in pieces if piece not in inside]
@@ -256,6 +260,16 @@ class Drawings:
     def _open(self) -> list[_Shape]:
         """Lines and curves, without the rounded frames that a form may be in."""
         return [shape for shape in self._shapes if shape.inked and not 12 < shape.points < 20]
+
+
+def _is_in_a_comb(frame: _Shape, frames: list[_Shape]) -> bool:
+    """A row of boxes that nearly touch, each for one character."""
+    row = {
+        round(s.box.left)
+        for s in frames
+        if abs(s.box.top - frame.box.top) < 0.5 and s.box.meets(frame.box, 3)
+    }
+    return max(row) - min(row) > frame.box.width / 2
 
 
 def _shade(colour: str, path: int) -> int:

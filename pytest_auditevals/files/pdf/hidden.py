@@ -113,13 +113,10 @@ class Texts:
             np.full(len(shades), 255),
             np.full(len(shades), has_layers),
         )
-        if paints:  # A row for each, and a column for each text.
-            x0, y0, x1, y1, shade, after = np.array([(*box, *rest) for box, *rest in paints], np.float32).T[
-                ..., None
-            ]
-            met = (x0 < right - 1) & (left + 1 < x1) & (y0 < middle) & (middle < y1)
-            doubts |= (met & (np.arange(len(shades)) < after)).any(0)
-            behind = np.where(met.any(0), shade[::-1, 0][met[::-1].argmax(0)], 255)
+        for box, shade, after in paints:
+            met = (box.left + 1 < right) & (left < box.right - 1) & (box.top < middle) & (middle < box.bottom)
+            doubts[:after] |= met[:after]
+            behind[met] = shade
         doubts |= (np.abs(behind - shades) < _FAINT) | (alpha == 0)
         for i in np.flatnonzero(self.undrawn).tolist():  # Over a picture, it is OCR's.
             doubts[i] = not any(map(Box(*self._edges[:, i].tolist()).meets, pictures))

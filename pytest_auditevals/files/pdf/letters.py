@@ -50,8 +50,8 @@ class Letters:
         kinds = _KINDS.take(codes, mode="clip")
         self.index = np.flatnonzero((kinds != _SPACE) & (kinds != _BLANK))  # among PDFium's characters
         self.code, self.after_space = codes[self.index], (kinds[self.index - 1] == _SPACE) & (self.index > 0)
-        a, b, *_ = self.numbers("GetMatrix", np.float32, 6, self.index[:: len(self.index) // 20 + 1])
-        angles = Counter((np.round(np.arctan2(b, a) / np.pi * 2).astype(int) % 4).tolist())
+        sample = self.types(self.index[:: len(self.index) // 20 + 1])[1]
+        angles = Counter((np.round(sample / 90).astype(int) % 4).tolist())
         self.turns: int = angles.most_common(1)[0][0] if angles else -page.get_rotation() // 90 % 4
         self.bounds = Box(*upright(self.turns, *page.get_bbox()))
         left, top, right, bottom = self.numbers("GetLooseCharBox", np.float32, 4, self.index)
@@ -74,6 +74,12 @@ class Letters:
     def origins(self, index: NDArray[np.intp]) -> tuple[NDArray[np.float32], ...]:
         x, y = self.numbers("GetCharOrigin", np.float64, 2, index)
         return upright(self.turns, x, y, x, y)[:2]
+
+    def types(self, index: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The size of each of these letters, and its angle. A size below zero turns it round."""
+        a, b, c, d, *_ = self.numbers("GetMatrix", np.float32, 6, index)
+        sizes = np.array(self.ask("GetFontSize", index))
+        return np.abs(sizes) * np.hypot(c, d), np.degrees(np.arctan2(b, a)) + 180 * (sizes < 0)
 
     def fonts(self, index: NDArray[np.intp]) -> list[str]:
         fonts = list(map(native.function("FPDFTextObj_GetFont"), self.ask("GetTextObject", index)))

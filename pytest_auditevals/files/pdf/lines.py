@@ -198,6 +198,7 @@ def aligned(lines: list[Line], borders: Sequence[Box] = ()) -> str:
             cells = [p for row in lines if len(row) > 1 for p in row if box.left - 2 < p.left < box.right]
             start = min((columns[id(p)] for p in cells), default=0)
             end = max((columns[id(p)] + len(p.text) for p in cells), default=0)
+            end = min([end, *(columns[id(p)] - 2 for row in lines for p in row[1:] if p.left > box.right)])
             written.append(" " * start + "-" * min(end - start, 200))
         elif (fall := line[0].baseline - above.baseline) > 1.7 * above.size and fall > 1.7 * line[0].size:
             written.append("")

@@ -14,12 +14,36 @@ from pytest_auditevals.files.pdf.lines import could_be_script
 
 _TIGHT, _WORD_GAP, _CELL_PADDING, _WIDE_GAP = 0.1, 0.2, 0.32, 0.65
 _SKEWED, _TURNED = 0.2, 5  # degrees
+_BELOW_THE_LINE = re.compile(r"[/⁄](\d|$)")  # of a fraction
 _SPACED_OUT = re.compile(b"\1{3,}")
 
 
 def pieces_of(letters: Letters, rules: list[Box], struck: list[Box]) -> list[Piece]:
     """`rules` part cells and strike words out, and all within `struck` is struck out."""
-    return _with_scripts(_Runs(letters, rules).pieces(struck)) if len(letters.index) else []
+    if not len(letters.index):
+        return []
+    pieces = _with_scripts(_Runs(letters, rules).pieces(struck))
+    return pieces + _underscores(pieces, rules)
+
+
+def _dashes(rules: list[Box]) -> list[Box]:
+    found = [rule for rule in rules if rule.height < 1 and rule.width < 8]
+    if len(found) > 300 or len(rules) > 3000:  # They are dotted lines, or a drawing.
+        return []
+    return [dash for dash in found if not any(rule.height > 1 and rule.meets(dash, 1) for rule in rules)]
+
+
+def _underscores(pieces: list[Piece], rules: list[Box]) -> list[Piece]:
+    """TeX draws one as a short rule, in a gap between letters."""
+    found = []
+    for rule in _dashes(rules):
+        level = [p for p in pieces if -0.1 < (rule.top - p.baseline) / p.size < 0.2 and not p.turned]
+        beside = [p for p in level if -0.1 < max(rule.left - p.right, p.left - rule.right) < 0.15 * p.size]
+        if beside and not any(p.left < rule.centre[0] < p.right for p in level):
+            found.append(Piece("_", rule.left, rule.right, beside[0].baseline, beside[0].size, spaced=False))
+            for piece in beside:
+                piece.spaced &= piece.left < rule.left
+    return found
 
 
 class _Runs:
@@ -27,6 +51,7 @@ class _Runs:
         self._letters, self._rules, self._code, self._index = letters, rules, letters.code, letters.index
         self._angles = np.zeros(len(self._index))
         self._left, self._top, self._right, self._bottom = letters.edges
+        self._trim_tall()
         self._starts = self._find_starts()
         self._sizes, angles = self._types(self._index[self._starts])
         self._baselines = letters.origins(self._index[self._starts])[1]
@@ -35,10 +60,19 @@ class _Runs:
 
     def _types(self, index: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """The size of each of these letters, and its angle to the page's text."""
-        a, b, c, d, *_ = self._letters.numbers("GetMatrix", np.float32, 6, index)
-        sizes = np.array(self._letters.ask("GetFontSize", index))
-        angles = np.degrees(np.arctan2(b, a)) - 90 * self._letters.turns
-        return np.abs(sizes) * np.hypot(c, d), (angles + 180) % 360 - 180
+        sizes, angles = self._letters.types(index)
+        return sizes, (angles - 90 * self._letters.turns + 180) % 360 - 180
+
+    def _trim_tall(self) -> None:
+        """A font with large brackets, such as Cambria, gives every letter a box several lines high."""
+        width, height = self._right - self._left, self._bottom - self._top
+        if (is_slim := (height > 8 * width) & (width > 1)).any():
+            tall = np.flatnonzero(height >= 0.9 * height[is_slim].min())
+            sizes, angles = self._types(self._index[tall])
+            is_over = (height[tall] > 2.5 * sizes) & (width[tall] < 1.5 * sizes) & (np.abs(angles) < _SKEWED)
+            tall, sizes = tall[is_over], sizes[is_over]
+            baselines = self._letters.origins(self._index[tall])[1]
+            self._top[tall], self._bottom[tall] = baselines - 0.9 * sizes, baselines + 0.2 * sizes
 
     def _straighten(self) -> None:
         """Turns each stretch of letters at an angle about its first, so that it reads like any other text."""
@@ -75,6 +109,13 @@ class _Runs:
         back = (right[1:] <= left[:-1] + 0.05 * height) & ~leftwards[1:] & ~leftwards[:-1]
         breaks = moved | back | (self._gaps > _WIDE_GAP)
         breaks |= np.diff(self._code == ord("_"))  # Something may be written on such a line.
+        for rule in _dashes(self._rules):
+            breaks |= (
+                (right[:-1] < rule.left + 0.1)
+                & (rule.right - 0.1 < left[1:])
+                & (self._top[1:] < rule.top)
+                & (rule.top < self._bottom[1:])
+            )
         if leftwards.any():  # Files hold such words in either order, so each is placed by where it stands.
             breaks |= (
                 self._letters.after_space[1:] | (self._gaps > _TIGHT) | (leftwards[1:] != leftwards[:-1])
@@ -99,15 +140,17 @@ class _Runs:
             (code >= 97) & (code <= 122),
             (code >= 65) & (code <= 90),
         )
+        is_letter = is_small | is_capital | (code >= 0xC0) & (code < 0x530)
         spaces[1:] |= gaps > _WORD_GAP
-        # In a tight line, a gap stands out from those in its words. Among typed spaces, it needs a capital.
+        # In a tight line, a gap stands out from those in its words. Among typed spaces, it takes more.
         narrow = np.flatnonzero((gaps[1:-1] > _TIGHT) & ~spaces[2:-1]) + 1
         if len(narrow := narrow[(gaps[narrow - 1] < 0.03) & (gaps[narrow + 1] < 0.03)]):
             sample = self._index[letters.after_space][:: given.sum() // 20 + 1]
             are_guessed = sum(letters.ask("IsGenerated", sample - 1)) >= 0.8 * len(sample)
-            spaces[narrow + 1] = is_small[narrow] & (
-                is_capital[narrow + 1] | (is_small[narrow + 1] & are_guessed)
-            )
+            ones, others = (letters.ask("GetTextObject", self._index[i]) for i in (narrow, narrow + 1))
+            is_anew = np.not_equal(ones, others) & is_letter[narrow] & is_letter[narrow + 1]
+            follows = is_capital[narrow + 1] | (is_small[narrow + 1] & are_guessed)
+            spaces[narrow + 1] = is_anew | (is_small[narrow] & follows)
         # A space may be tucked under a ligature or a decimal point. A slanted letter hangs over a real one.
         if len(tight := np.flatnonzero(given & (gaps > -0.04) & (gaps < 0.15))):
             index, height, gap = self._index[tight + 1], self._height[tight], gaps[tight]
@@ -121,7 +164,7 @@ class _Runs:
             is_lone_f = (code[tight] == ord("f")) & (code[tight - 1] != ord("f"))
             is_apart = np.abs(self._bottom[tight + 1] - self._bottom[tight]) > 0.02 * height
             spaces[tight + 1] = is_real | is_lone_f | is_apart | is_gap
-        self._close_up(spaces, is_small | is_capital | (code >= 0xC0) & (code < 0x530))
+        self._close_up(spaces, is_letter)
         return spaces
 
     def _gaps_filled(self) -> list[int]:
@@ -264,7 +307,7 @@ def _set_level(one: Piece, other: Piece) -> None:
         one.baseline, one.size, one.right = other.baseline, other.size, other.left
         other.spaced &= one.text in "AI"
     elif (
-        other.text[0] in "/⁄"
+        _BELOW_THE_LINE.match(other.text)
         and one.text.isdigit()
         and one.size < 0.9 * other.size
         and -0.6 * other.size < fall < 0
