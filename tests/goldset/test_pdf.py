@@ -284,6 +284,10 @@ PAGES = {
         "m^3/h",
     ),
     "boxes for characters": (SQUARE + b"82 699 9 9 re S " + at(95, 700, "Code"), "Code"),
+    "bar chart": (
+        b"72 600 30 40 re 122 600 30 60 re 172 600 30 90 re f " + at(72, 588, "Q1"),
+        "[drawing]\n\nQ1",
+    ),
     "drawn bullet": (b"72 701 4 4 re f " + at(82, 700, "Count cash"), "• Count cash"),
     "on its side": (b"0 1 -1 0 612 0 cm " + at(72, 500, "First") + at(72, 488, "Second"), "First\nSecond"),
     "watermark": (

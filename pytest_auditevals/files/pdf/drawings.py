@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -202,11 +203,23 @@ class Drawings:
             if not (shape.could_be_a_frame and centres.within(shape.box))
             if not any(map(shape.box.meets, boxes))
         ]
-        for text, places in ((PICTURE, self._pictures), (DRAWING, drawn)):
+        for text, places in ((PICTURE, self._pictures), (DRAWING, drawn + self._bars(centres))):
             pieces += [
                 Piece.mark(text, box) for box in _joined(places) if min(box.width, box.height) > _SPECK
             ]
         return pieces
+
+    def _bars(self, words: Points) -> list[Box]:
+        """A box around each bar chart: blank bars of one width and several lengths, that start level."""
+        charts: defaultdict[tuple[str, int, int], list[Box]] = defaultdict(list)
+        for box in [s.box for s in self._shapes if s.shade < _PAPER and not s.slanted][:_CROWD]:
+            charts["up", round(box.bottom), round(box.width)].append(box)
+            charts["along", round(box.left), round(box.height)].append(box)
+        return [
+            Box.around(bars)
+            for bars in charts.values()
+            if len({round(bar.width + bar.height) for bar in bars}) > 2 and not any(map(words.within, bars))
+        ]
 
     def _bullets(self, pieces: list[Piece], ticked: list[Box]) -> list[Piece]:
         """Dots and small squares that stand just before a line's words."""
