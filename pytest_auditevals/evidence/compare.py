@@ -232,13 +232,16 @@ def _standing(sides: list[Side]) -> list[str]:
     notes, cautioned = [], dict[str, dict[str, None]]()
     if len({tuple(side.entry.assertions) for side in sides}) > 1:
         notes.append("The tests' assertions differ, so a pass does not mean the same for each.")
+    by_run = len({side.system for side in sides}) < len(sides)
     for side in sides:
         summary = side.opened.summary
         notes += [f"{summary.run} is a replay of {summary.replay_of}."] if summary.replay_of else []
         notes += [f"{summary.run} took answers from {summary.reuse.run}."] if summary.reuse else []
         notes += [f"{summary.run} is partial: {reason}." for reason in summary.reasons]
         for caution in side.entry.provenance.cautions:
-            cautioned.setdefault(str(caution), {})[side.system] = None
+            cautioned.setdefault(str(caution), {})[
+                f"{side.system} in {summary.run}" if by_run else side.system
+            ] = None
     return [*dict.fromkeys(notes), *(f"{some(systems, 12)}: {each}" for each, systems in cautioned.items())]
 
 

@@ -13,12 +13,14 @@ from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.gate.opening import OpenedRun
 from pytest_auditevals.goldset.load import load_goldset, select_split
 from pytest_auditevals.record.seal import seal_hash
+from pytest_auditevals.reviews.apply import unsettled_cases
 from pytest_auditevals.reviews.proposals import proposals
 from pytest_auditevals.reviews.store import Reviewed
 from pytest_auditevals.schema.codec import to_data
 from pytest_auditevals.schema.outcomes import Verdict, worst
 from pytest_auditevals.systems.catalogue import EXPORT_FORMAT
 from pytest_auditevals.systems.output import answer_schema
+from pytest_auditevals.wording import count
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,9 @@ def _cautions(tested: list[Side], verdict: Verdict, models: list[str]) -> Iterat
         about = side.entry.provenance
         if about.goldset_status == "fixture":  # An `unsigned` one has its caution already.
             yield f"Nobody has signed off the labels of {side.goldset}, on which the verdict rests."
+        folder = side.opened.run.goldset_folder(side.result.plan)
+        if cases := folder and unsettled_cases(folder):
+            yield f"An expert asked for changes to {count(len(cases), 'case')} of {side.goldset}, never made."
         if _has_changed(side):
             yield f"{side.goldset} has changed since the run, so its verdict may no longer hold."
         yield from map(str, about.cautions)

@@ -167,7 +167,7 @@ class _Builder:
                     merged = self._entries(parent, depth + 1) | merged
                     self._count += len(merged)
             elif _whole(key.value) in own:
-                raise self._error(key, f"{key.value!r} is there twice. Keep one.")
+                raise self._error(key, f"{key.value!r} is there twice. Merge the two, or keep one.")
             else:
                 own[_whole(key.value)] = key, value
         return merged | own

@@ -46,6 +46,7 @@ def on_same_cases(before: MissesByRepeat, after: MissesByRepeat, goldset: Goldse
         after=(sum(map(sum, now)), sum(map(len, now))),
         p_value=p_value,
         fell=falls,
+        lost=[id for id in ids if not any(before[id].whole) and all(after[id].whole)],
         too_few_repeats=not reruns.notices_a_lost_case(
             [*pairs.values()], min(map(len, then)), min(map(len, now))
         ),

@@ -18,6 +18,14 @@ from pytest_auditevals.goldset.quotes import closest_text, find_quote, letters, 
 from pytest_auditevals.grouping import grouped
 
 SEVERITIES = ("critical", "major", "minor", "high", "medium", "low")
+
+
+def severity_rank(severity: str, manifest: Manifest) -> int:
+    """The worst is 0."""
+    order = [*SEVERITIES, *map(fold, manifest.severities)]
+    return order.index(fold(severity)) if fold(severity) in order else len(order)
+
+
 UNTYPED = "unspecified"  # the failure type of a finding that was given none
 _KINDS = ("expected", "acceptable", "known_wrong")
 NOTHING = {"n/a", "na", "none", "no", "nil", "null", "nan", "-", "–", "—"}

@@ -11,9 +11,8 @@ from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.files.text import shown
 from pytest_auditevals.goldset.columns import DRAFT, PLANTS
 from pytest_auditevals.goldset.folder import Folder
-from pytest_auditevals.goldset.labels import SEVERITIES
+from pytest_auditevals.goldset.labels import severity_rank
 from pytest_auditevals.goldset.load import load_drafts, load_goldset
-from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Goldset
 from pytest_auditevals.goldset.plants import Misplaced, edited, is_clean
 from pytest_auditevals.goldset.quotes import letters
@@ -139,13 +138,8 @@ class _Severities:
     """The worst among the findings most like a plant. With none, it would escape a bar on severity."""
 
     def __init__(self, goldset: Goldset) -> None:
-        order = [*SEVERITIES, *map(fold, goldset.manifest.severities)]
-
-        def rank(severity: str) -> int:
-            return order.index(fold(severity)) if fold(severity) in order else len(order)
-
         rated = [(case, each) for case in goldset.cases for each in case.findings if each.severity]
-        rated.sort(key=lambda pair: rank(pair[1].severity))
+        rated.sort(key=lambda pair: severity_rank(pair[1].severity, goldset.manifest))
         self._worst = rated[0][1].severity if rated else ""
         self._by_question, self._by_type = dict[str, str](), dict[str, str]()
         for case, finding in rated:

@@ -9,6 +9,7 @@ from pytest_auditevals.files.text import read_text
 from pytest_auditevals.plugin.project import Project, Suite
 from pytest_auditevals.plugin.selection import Selected, Selection
 from pytest_auditevals.preflight.bars import check_bars, check_scored_bars
+from pytest_auditevals.preflight.documents import pages_left_out
 from pytest_auditevals.preflight.recorded import note_unused_rows
 from pytest_auditevals.reviews.holdout import standing
 from pytest_auditevals.reviews.matchers import matched_by
@@ -110,7 +111,7 @@ def _plan(project: Project, suite: Suite, selected: Selected) -> ResultPlan:
         has_plain_assert=selected.has_plain_assert,
         items=_by_test(selected.items),
         skipped=_by_test(selected.skipped),
-        cautions=matched_by(project.root / suite.path, goldset),
+        cautions=[*matched_by(project.root / suite.path, goldset), *pages_left_out(goldset)],
         standing=standing(
             project.root / suite.path,
             goldset,

@@ -152,6 +152,7 @@ def check_goldset(
         each for name in names if bars.of(name) for each in needs_a_judge(goldset, systems.get(name))
     ]
     judges = [_estimate_judge(goldset, systems, name, repeats) for name in goldset.judges if names]
+    of_documents = [*document_notes(asked, systems, names)]  # It may refuse, so it comes before any call.
     calls = _first_calls(asked, split, systems, names, repeats) if call else []
     problems += [each.problem for each in calls if each.problem]
     return GoldsetCheck(
@@ -172,7 +173,7 @@ def check_goldset(
         to_label=to_label(goldset, [*bars.bars], perfect, CONFIDENCE),
         notes=[
             *notes(replace(whole, text_hashes=(drafts or whole).text_hashes), goldset, folder),
-            *document_notes(asked, systems, names),
+            *of_documents,
         ],
         estimates=([] if only_drafts else _estimates(goldset, systems, names, repeats)) + judges + of_drafts,
         decoys=decoys,

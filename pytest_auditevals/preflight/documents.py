@@ -16,6 +16,7 @@ from pytest_auditevals.goldset.documents import Documents
 from pytest_auditevals.goldset.folder import Folder
 from pytest_auditevals.goldset.manifest import MANIFEST
 from pytest_auditevals.goldset.model import Goldset
+from pytest_auditevals.schema.reasons import Reason, Why
 from pytest_auditevals.systems.catalogue import Systems
 from pytest_auditevals.systems.request import System
 from pytest_auditevals.systems.sent_files import needs_text, unreadable_as_text
@@ -61,11 +62,18 @@ def document_notes(goldset: Goldset, systems: Systems, names: Sequence[str]) -> 
         yield f"The comments in {counts} are left out. `comments: true` in {MANIFEST} shows them to systems."
         if senders and (sent := [name for name in goldset.comments if Path(name).suffix.lower() in SENDABLE]):
             yield f"{some(senders)} is sent {some(sent)} as it is, comments and all. Delete them."
+    yield from map(str, pages_left_out(goldset))
     texts = {case.document: case.text for case in goldset.cases if case.files}
     if scanned := [name for name, text in texts.items() if OCR in text]:
         yield f"The text of {some(scanned)} comes from OCR, which may be wrong. Proofread `check --text`."
     if unnamed := [name for name, text in texts.items() if "\ufffd" in text]:
         yield f"Some letters of {some(unnamed)} could not be read. Look for \ufffd in `check --text`."
+
+
+def pages_left_out(goldset: Goldset) -> list[Reason]:
+    files = {name for case in goldset.cases for name in case.files}
+    left_out = sum(len(pages) for name, pages in goldset.manifest.picture_pages.items() if name in files)
+    return [Why.PICTURE_PAGES(count=left_out)] if left_out else []
 
 
 def too_long(goldset: Goldset, systems: Systems, name: str) -> Iterator[str]:

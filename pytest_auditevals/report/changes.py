@@ -21,6 +21,8 @@ def on_these_cases(same: SameCases) -> str:
 
 def headline(baseline: AgainstBaseline) -> str:
     state = _STATES.get(baseline.verdict, "unproven")
+    if baseline.verdict is Verdict.PASS and baseline.lost:
+        state = "cannot tell"
     return (
         f"Against the baseline {baseline.run}: {state} ({count(baseline.cases, 'case')}: {totals(baseline)})."
     )
@@ -49,4 +51,6 @@ def limits(same: SameCases) -> list[str]:
 
 def details(baseline: AgainstBaseline) -> list[str]:
     """While errors count as misses, no case is said to have fallen."""
+    if baseline.verdict is Verdict.PASS and baseline.lost:
+        return [f"Always passed, and now never: {some(map(case_name, baseline.lost))}.", *limits(baseline)]
     return [*(falls(baseline) if baseline.verdict is Verdict.FAIL else ()), *limits(baseline)]

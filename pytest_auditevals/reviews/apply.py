@@ -1,18 +1,21 @@
 """`review apply`: each proposal's fate, the edits that follow, and writing them."""
 
+import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from pytest_auditevals.errors import InputError, refuse, suggest
 from pytest_auditevals.files.tables import column_name
 from pytest_auditevals.goldset.columns import COLUMNS, FINDINGS
+from pytest_auditevals.record.history import find_run
 from pytest_auditevals.record.run import Run
 from pytest_auditevals.reviews.correcting import Correcting
 from pytest_auditevals.reviews.labelling import Labelling
 from pytest_auditevals.reviews.proposals import Change, Proposal, proposals
 from pytest_auditevals.reviews.rules import RULES
-from pytest_auditevals.reviews.store import reviewed_goldsets
+from pytest_auditevals.reviews.store import reviewed_goldsets, stored_reviews
 
 State = Literal["ready", "held", "done"]
 _OF_A_NEW_FINDING = {*COLUMNS[FINDINGS].all, "same_as"} - {"case_id", "finding_id"}
@@ -68,6 +71,24 @@ def apply_reviews(run: Run, settings: Sequence[str], skip: Collection[str], writ
         if write:
             edits.write(name, editor.check_written)
         yield Applied(name, fates, stale, editor.cautions(), diff, edits.by_hand(), write and bool(diff))
+
+
+def unsettled_cases(folder: Path) -> list[str]:
+    """Those to which an expert asked for a change that was never made, as far as their runs are at hand.
+
+    One that is held back counts as settled once its case has been edited, as by hand.
+    """
+    cases = set[str]()
+    for id in {review.run for review in stored_reviews(folder)} - {""}:
+        with contextlib.suppress(InputError):
+            for reviewed in reviewed_goldsets(find_run(id, folder.absolute())).values():
+                if reviewed.folder.resolve() == folder.resolve() and (asked := proposals(reviewed)):
+                    editor = Correcting(reviewed)
+                    for proposal in asked:
+                        state, _ = _decide(editor, proposal, skipped=False)
+                        if state == "ready" or (state == "held" and editor.is_unedited(proposal)):
+                            cases.add(proposal.case_id)
+    return sorted(cases)
 
 
 def _decide(editor: Correcting | Labelling, proposal: Proposal, skipped: bool) -> tuple[State, Sequence[str]]:

@@ -45,6 +45,11 @@ class Correcting:
             raise InputError("stale: the case is no longer in the goldset, or not in this split")
         return not proposal.given and is_made(proposal, case, self._today)
 
+    def is_unedited(self, proposal: Proposal) -> bool:
+        """Whether its case is as it was in the run."""
+        case = self._today.by_id.get(proposal.case_id)
+        return case is not None and case.hash == proposal.trials[0].case.hash
+
     def make(self, proposal: Proposal) -> Sequence[str] | None:
         """What else it does. None if it was made before, with these very cells."""
         case = self._today.by_id[proposal.case_id]

@@ -142,10 +142,11 @@ class Labelling:
 
 
 def _keywords(finding: DraftFinding, case: Case, language: str) -> str:
-    """From the expert's words, or else from the question that they answer."""
-    if found := keywords_for(finding.description, case, language) or keywords_for(
-        case.question, case, language
-    ):
+    """From the expert's words. One word would credit any issue on the topic, so the question adds more."""
+    for wording in (finding.description, f"{finding.description} {case.question}"):
+        if ";" in (found := keywords_for(wording, case, language)):
+            break
+    if found:
         return found
     raise InputError(
         f"{finding.description!r} has no quote, and does not name what is missing, so any issue would count "

@@ -357,6 +357,13 @@ def _add(rows: CaseRows, proposal: Proposal) -> CaseRows:
 
 def _failure_type(goldset: Goldset, proposal: Proposal) -> str:
     chosen = {review.failure_type for review in proposal.reviews if is_accepted(review, proposal)} - {""}
+    reviewed = proposal.trials[0].case
+    if not (chosen or reviewed.findings) and (
+        question := reviewed.question
+    ):  # As in a draft, its question's.
+        chosen = {
+            f.failure_type for case in goldset.cases if case.question == question for f in case.findings
+        }
     if len(chosen) != 1:
         known = ", ".join(sorted(distinct(chosen or goldset.failure_types).values())) or "any name"
         raise InputError(f"it needs a failure type: --set {proposal.id}.failure_type=NAME ({known})")

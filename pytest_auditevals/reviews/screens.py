@@ -8,6 +8,7 @@ from typing import Literal
 
 from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.gate.reconcile import RecordedTrial, Result
+from pytest_auditevals.goldset.labels import severity_rank
 from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case, Finding
 from pytest_auditevals.grouping import grouped
@@ -222,11 +223,15 @@ def _mixed(ranked: list[Screen]) -> list[Screen]:
     return [screen for _, screen in sorted(places, key=lambda place: place[0])]
 
 
-def _urgency(screen: Screen) -> tuple[bool, bool, float, bool, float, str, str]:
-    cost = screen.result.goldset.cost(screen.finding.failure_type) if screen.finding else 0
+def _urgency(screen: Screen) -> tuple[bool, bool, int, float, bool, float, str, str]:
+    goldset, finding = screen.result.goldset, screen.finding
+    rank = severity_rank(
+        screen.case.finding_tags[finding.id]["severity"] if finding else "", goldset.manifest
+    )
+    cost = goldset.cost(finding.failure_type) if finding else 0
     share = len(screen.repeats) / len(screen.result.by_case[screen.case.id])
     is_issue = screen.kind == "issue"
-    return not screen.disputed, not screen.suspect, -cost, is_issue, -share, screen.case.id, screen.key
+    return not screen.disputed, not screen.suspect, rank, -cost, is_issue, -share, screen.case.id, screen.key
 
 
 def _blind_order(screen: Screen) -> tuple[str, str, bool, int, str]:

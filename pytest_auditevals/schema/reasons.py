@@ -93,6 +93,7 @@ class Why(Enum):
     ROWS_FOR_NO_CASE = "{file} has answers to cases that are not in the goldset: {cases}."
     REPEATS_UNUSED = "{file} has up to {has} repeats of a case, and only {ran} ran. Use --repeats={has}."
     DRAFTS_LEFT_OUT = "Left out, as drafts that have no labels yet: {count:,}."
+    PICTURE_PAGES = "Pages whose text no system is shown, as the manifest lists them as pictures: {count:,}."
     PLANTED = (
         "Recall includes plants. On real findings it is {real}. On plants it is {planted}, and the same "
         "place was flagged in {flagged:,} of {twins:,} answers to their unedited twins."

@@ -44,3 +44,4 @@ class SameCases:
     p_value: float  # of the total, one-sided
     fell: list[Fall]  # empty unless it is worse
     too_few_repeats: bool  # to name a case that went from always right to always wrong
+    lost: list[str]  # the cases that did so, whether or not that is beyond chance

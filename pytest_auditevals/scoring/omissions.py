@@ -14,7 +14,10 @@ they this those under what when where whether which will with without would"""
 _GENERAL += """
 appendix article contract file manual matter page paragraph party policy procedure report schedule sentence
 statement text wording"""
-_SHORT = "a an and any are as at be by can do for has how if in is it its may no not of on or say the to was"
+_GENERAL += """
+a all an and any are as at be but by can did do due for had has how if in is it its may no nor not of on one
+or our out own per say the to use via was who why yet"""
+_SUBJECT = 0.005  # A word that makes up so much of a document is what the document is about.
 _MOST = 12
 _COMMON = 10  # A word that the document still has so often is no sign of what it lacks.
 
@@ -27,17 +30,16 @@ def keywords_for(wording: str, case: Case, language: str, *, any_one: bool = Fal
     `any_one` makes one list, to go beside another rule. Blank if `wording` names nothing, as in
     "The clause is absent".
     """
-    general, text, asked = (
-        stems(each, language) for each in (f"{_GENERAL} {_SHORT}", case.text, case.question)
-    )
+    general, text, asked = (stems(each, language) for each in (_GENERAL, case.text, case.question))
     words = {stems(word, language): word for word in reversed(tokens(wording)) if word.isalpha()}
     named = [stem for stem in words if stem not in general]
-    telling = [stem for stem in named if len(words[stem]) > 3] or named
+    # In other languages, only its length tells a word such as "und".
+    telling = [stem for stem in named if len(words[stem]) > (2 if language == "english" else 3)] or named
     telling.sort(key=lambda stem: (stem not in asked, text.count(stem), -len(stem), stem))
     kept = [stem for n, stem in enumerate(telling) if n < 2 or text.count(stem) < _COMMON][:_MOST]
     lists = [kept] if any_one else [kept[::2], kept[1::2]]
-    # Words that the question and the rest of the document share only name the subject, as any issue might.
-    own = [stem for stem in kept if not (stem in asked and stem in text)]
+    # Any issue might name the subject.
+    own = [stem for stem in kept if stem not in asked or text.count(stem) <= _SUBJECT * text.count(" ")]
     if all(set(each) - set(own) for each in lists):
         lists = [own or kept] if any_one else [*lists, own]
     return "; ".join("|".join(map(words.__getitem__, each)) for each in lists if each)

@@ -83,6 +83,13 @@ def test_what_would_hide_a_regression_is_refused_failed_or_said(based):
     held = ran.result["baseline"]
     assert (held["too_few_repeats"], held["added"], held["removed"]) == (True, ["E"], ["D"])
     assert "too few repeats" in ran.out
+    based.script({"E": RIGHT["D"], "B": CLEAN})
+    ran = based.run(BASELINE)
+    assert (ran.result["baseline"]["lost"], "no worse" in ran.out, "now never: B" in ran.out) == (
+        ["B"],
+        False,
+        True,
+    )
     based.write("gold/eval_verification.csv", CASES.replace("incomplete", "verified"))
     calls, ran = based.calls, based.run(BASELINE)
     assert (ran.status, based.calls) == (

@@ -111,21 +111,24 @@ def test_a_document_whose_text_cannot_be_had_is_refused(gold, name, make, messag
     assert message in refusal
 
 
-def test_the_refusal_of_a_picture_page_gives_the_line_that_mends_it(project, auditevals):
+def test_the_refusal_of_a_picture_page_gives_the_line_that_mends_it(project, auditevals, standin):
     (project.path / "papers/2026").mkdir(parents=True)
     (project.path / "papers/2026/lease.pdf").write_bytes(pdf(SCAN + words("Cover"), words("Text")))
     project.write("gold/manifest.yaml", "provenance: fixture\ndocuments: ../papers\n")
     project.write(
         "gold/eval_verification.csv", "case_id,document,expected_status\nA,2026/lease.pdf,verified\n"
     )
-    refusal = auditevals("check", "gold").err
-    assert "problems:" not in refusal
+    project.write("cases/systems.yaml", f"scripted: {standin.system()}")
+    refusal = auditevals("check", "gold", "--system", "scripted", "--call").err
+    assert "problems:" not in refusal and not standin.calls
     project.append("gold/manifest.yaml", refusal.partition("manifest.yaml: ")[2].splitlines()[0])
     assert auditevals("check", "--text", "papers/2026/lease.pdf").out.split() == [
         "[picture]",
         "Cover",
         "Text",
     ]
+
+    assert "as pictures: 1." in " ".join(project.run().result["provenance"]["cautions"])
 
 
 def test_a_page_can_be_declared_a_picture(gold):

@@ -14,6 +14,7 @@ from pytest_auditevals.goldset.model import Case
 from pytest_auditevals.goldset.plants import edited
 from pytest_auditevals.growing.by_rule import by_rule
 from pytest_auditevals.scoring.omissions import keywords_for
+from pytest_auditevals.scoring.words import says
 
 RULE = "Staff must clean the line every 12 hours."
 TEXT = "# Line\n\nThe line runs all day. Staff **must** clean the line\nevery 12 hours. Waste is weighed.\n"
@@ -169,6 +170,15 @@ def test_the_name_of_the_document_is_no_keyword_of_a_removal():
     case = Case("T", "The parties agree a price.", question="Does the contract say which law governs it?")
     words = keywords_for(f"All matters are governed by the law of Ohio. {case.question}", case, "english")
     assert "governed" in words and not {"contract", "matters"} & {*re.split(r"\W+", words)}
+
+
+def test_a_removal_does_not_ask_for_what_only_the_removed_words_said():
+    text = "The seller obeys the law, and its governing body meets. " + "The goods are sold as seen. " * 100
+    case = Case("T", text, question="Does the contract name a governing law?")
+    lists = keywords_for(f"The law of Pennsylvania governs. {case.question}", case, "english").split("; ")
+    assert all(
+        says("The contract names no governing law", tuple(each.split("|")), "english") for each in lists
+    )
 
 
 def test_one_word_of_a_removal_does_not_credit_an_issue_about_something_else(project, auditevals):

@@ -220,7 +220,8 @@ def test_a_long_file_name_makes_a_short_id_whose_end_names_the_case(project, aud
     ("question", "said", "keywords"),
     [
         ("Is liability capped?", "The clause is absent", {"liability", "capped"}),
-        ("Is liability capped?", "There is no SLA", {"sla"}),
+        ("Is liability capped?", "No cap on fees", {"cap", "fees"}),
+        ("Is uptime promised?", "There is no SLA", {"sla", "uptime", "promised"}),
         ("What does it say?", "The clause is absent", None),
     ],
 )
@@ -232,7 +233,7 @@ def test_words_that_name_nothing_make_no_rule(project, visit, auditevals, questi
     page = visit(project.path / "drafts.html", "#review")
     press(page, "m")
     page.keyboard.insert_text(said)
-    press(page, "Escape", "1", "Escape")
+    press(page, "Enter", "1", "Escape")
     auditevals("review", "import", "latest", export(page, project.path / "labels.json"))
     auditevals("review", "apply", "latest", "--write")
     case = load_goldset(project.path / "gold").by_id.get("pay-1")
@@ -249,7 +250,10 @@ def test_a_draft_that_was_begun_and_not_finished_is_named(project, gold, visit, 
     drafted(project)
     page = visit(project.path / "drafts.html", "#review")
     press(page, "2", "e")
-    assert words(page, "#unfinished a") == "pay-2"
+    assert (words(page, "#unfinished a"), words(page, "#finish")) == (
+        "pay-2",
+        "Still without a verdict: 5 screens.",
+    )
     press(page, "Escape")
     auditevals("review", "import", "latest", export(page, project.path / "labels.json"))
     (planned,) = auditevals("review", "apply", "latest", "--json").json["goldsets"]

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 from harness import CLEAN
-from reviewing import answer, export, review, screen_of
+from reviewing import all_screens, answer, export, review, screen_of
 
 from pytest_auditevals.goldset.load import load_goldset
 
@@ -111,6 +111,40 @@ def test_a_new_finding_does_not_take_the_severity_of_its_neighbour(project, appl
     apply("--set", f"{change['id']}.failure_type=missing_control")
     tags = load_goldset(project.path / "gold").by_id["B"].finding_tags
     assert sorted(each["severity"] for each in tags.values()) == ["critical", "minor"]
+
+
+def test_an_objection_that_is_held_back_stops_a_signature_until_it_is_settled(project, apply, auditevals):
+    def objections():
+        cautions = auditevals("export", "latest", "-o", "export.json", "--json").json["cautions"]
+        return [each for each in cautions if "never made" in each]
+
+    run = project.run().summary["run"]
+    assert apply(reviews=[wrong("C", "case", run=run)])[0][0] == "held"
+    project.run()
+    assert (auditevals("sign", "gold", "--by", "Ann").status, len(objections())) == (2, 1)
+    assert auditevals("sign", "gold", "--by", "Ann", "--note", "C is right").status == 0
+    table = project.path / "gold/eval_verification.csv"
+    table.write_text(table.read_text().replace("verified", "incomplete"))
+    assert (auditevals("sign", "gold", "--by", "Ann").status, objections()) == (0, [])
+
+
+def test_a_clean_cases_new_finding_takes_the_type_of_its_question(project, apply):
+    table = project.path / "gold/eval_verification.csv"
+    table.write_text(table.read_text().replace("Is the line cleaned?", "How long are records kept?"))
+    project.run()
+    assert apply(reviews=[wrong("C", "case", also_missed="No period", quote="of three")])[0][0] == "ready"
+    (added,) = load_goldset(project.path / "gold").by_id["C"].findings
+    assert (added.failure_type, added.severity) == ("retention", "minor")
+
+
+def test_the_queue_has_the_worst_severity_first_whatever_a_type_costs(project):
+    table = project.path / "gold/eval_verification.csv"
+    table.write_text(
+        table.read_text().replace("minor", "X").replace("critical", "minor").replace("X", "critical")
+    )
+    project.script({"A": CLEAN, "B": CLEAN})
+    project.run()
+    assert [each.case.id for each in all_screens() if each.disputed] == ["B", "A"]
 
 
 def test_a_miss_that_the_expert_upholds_changes_nothing(project, apply):

@@ -87,4 +87,4 @@ def _print(planted: "Planted") -> None:
         say(f"No proposals came for: {some(planted.failures)}")
     say_by_hand(planted.by_hand)
     if planted.rows:
-        say("Next, for an expert to confirm them: pytest --audit-draft --audit-report=drafts.html")
+        say("Next, for an expert to confirm them: pytest --audit-draft --audit-report=plants.html")

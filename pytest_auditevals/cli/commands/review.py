@@ -108,10 +108,13 @@ def _print_applied(applied: Applied, run: str) -> None:
         for fate in fates:
             say(f"  {fate.id}  {case_name(fate.case_id)}: {fate.title} ({', '.join(fate.reviewers)})")
             say(*(f"            {note}" for note in fate.notes))
-    say(*(f"\nCheck: {caution}" for caution in applied.cautions))
     say_by_hand(applied.by_hand)
+    say(*[f"\n{applied.diff}\n"] * bool(applied.diff))
+    # After the diff, which can be long.
+    say(*(f"Check: {caution}" for caution in applied.cautions))
+    if held and applied.diff:
+        say(f"Check: {count(len(held), 'change')} held back, as listed above.")
     if applied.diff:
-        say(f"\n{applied.diff}\n")
         # A run of drafts has no verdict to replay, and the new cases have more repeats to make.
         option = "reuse" if ready[0].change == "label" else "replay"
         say(

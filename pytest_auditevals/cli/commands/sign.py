@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from pytest_auditevals.cli.output import GoldsetArgument, JsonFlag, print_json, print_table, say
+from pytest_auditevals.errors import InputError, some
 from pytest_auditevals.wording import count
 
 
@@ -19,7 +20,13 @@ def sign(
     from pytest_auditevals.goldset.columns import SIGNATURES
     from pytest_auditevals.goldset.load import load_goldset
     from pytest_auditevals.reviews import signatures
+    from pytest_auditevals.reviews.apply import unsettled_cases
 
+    if not note and (cases := unsettled_cases(goldset)):
+        raise InputError(
+            f"an expert asked for changes that were never made, to {some(cases)}. `auditevals review apply` "
+            "lists them. Make them, or give --note to say why the labels stand."
+        )
     signature, new = signatures.sign(goldset, by, note)
     if as_json:
         print_json(signature.model_dump() | {"new": new})

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pytest_auditevals.files.hashing import hash_data
 from pytest_auditevals.gate.measurements import Tallies, Tally
 from pytest_auditevals.gate.reconcile import RecordedTrial, Result
+from pytest_auditevals.goldset.labels import severity_rank
 from pytest_auditevals.grouping import grouped
 from pytest_auditevals.report import changes, words
 from pytest_auditevals.report.html import figures
@@ -137,10 +138,12 @@ class Behind:
     def _against(self, rate: Rate) -> list[Tally]:
         of_findings = metric_of(rate.metric).of_findings
 
-        def harm(tally: Tally) -> tuple[float, float]:
+        def harm(tally: Tally) -> tuple[int, float, float]:
             own = [tally.case.finding(tally.subject)] if of_findings else tally.case.findings
             cost = max((self._result.goldset.cost(finding.failure_type) for finding in own), default=0)
-            return cost * (share := 1 - tally.favourable / tally.total), share
+            severities = [tally.case.finding_tags[finding.id]["severity"] for finding in own] or [""]
+            rank = min(severity_rank(each, self._result.goldset.manifest) for each in severities)
+            return -rank, cost * (share := 1 - tally.favourable / tally.total), share
 
         tallies = self._tallies.slice(rate.metric, rate.where).tallies
         return sorted((tally for tally in tallies if tally.misses), key=harm, reverse=True)

@@ -146,6 +146,8 @@ function showFollowUp(point) {
   fill(
     $("follow-up"),
     corrected.length && corrections(point, corrected),
+    point.kind === "case" && !point.disputed && !DATA.blind && itemsWith(point, "model_wrong").length &&
+      el("p.muted", "The answer key says the same, so it needs correcting too. Select what was missed and press M, or choose “Answer key wrong”."),
     accepted.length && point.kind === "issue" && !DATA.blind && proposal(point, accepted),
     same.length && picker(same, "same_as", "It should count as this finding", missedBeside(point).map(({ id, title }) => [id, title])),
   );

@@ -28,7 +28,8 @@ const ON_A_SCREEN = {
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (!$("work").hidden && (event.key === "Escape" || (event.key === "Enter" && event.target === $("search")))) {
+  const done = event.key === "Enter" && !event.shiftKey && !event.isComposing && event.target.matches("#search, #draft textarea, #also_missed");
+  if (!$("work").hidden && (event.key === "Escape" || done)) {
     event.preventDefault();
     toggleList(false);
     $("screen").focus({ preventScroll: true });

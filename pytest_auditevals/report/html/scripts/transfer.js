@@ -1,9 +1,9 @@
 // Exporting reviews as JSON or CSV, and importing them again. reviews/format.py reads both.
 
-import { DATA, itemOf, rowOf } from "./data.js";
+import { DATA, itemOf, rowOf, VIEWS } from "./data.js";
 import { $, announce, count, el, fill, fold } from "./dom.js";
 import { linkTo } from "./router.js";
-import { importedFiles, markSent, notInUse, ownReviews, putFile, reviewCount, reviewer, sameName } from "./store.js";
+import { importedFiles, isDone, markSent, notInUse, ownReviews, putFile, reviewCount, reviewer, sameName } from "./store.js";
 /** @import { Review } from "./types" */
 
 function csvCell(name, value) {
@@ -118,7 +118,9 @@ function showTransfer(outcome) {
 
 /** `news` stands at the top. */
 export function openTransfer(...news) {
-  fill($("finish"), ...news);
+  const left = [...VIEWS.values()].flatMap((view) => [...view.values()].flat()).filter((point) => point.sampled && !isDone(point));
+  const screens = new Set(left.map((point) => point.screen)).size;
+  fill($("finish"), ...(news.length ? news : [screens && el("p", `Still without a verdict: ${count(screens, "screen")}.`)]));
   showTransfer("");
   $("transfer").showModal();
 }
