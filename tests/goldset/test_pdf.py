@@ -157,6 +157,14 @@ def test_a_font_with_very_tall_boxes_keeps_its_rows(gold):
     assert gold.text_of("one.pdf", pdf(page, font=font)).splitlines()[1] == "| Rent | 700.00 |  |"
 
 
+def test_a_column_of_fields_stays_beside_its_labels(gold):
+    page = cells([[f"and this is the wording of line {n}"] for n in range(5)])
+    field = "<</Subtype/Widget/FT/Tx/V(Twelve thousand and {})/Rect[400 {} 500 {}]>>"
+    fields = "".join(field.format(n, 698 - 14 * n, 708 - 14 * n) for n in range(5))
+    text = gold.text_of("one.pdf", pdf(page, extra=f"/Annots[{fields}]".encode()))
+    assert [re.findall(r"\d", line) for line in text.splitlines()] == [[str(n)] * 2 for n in range(5)]
+
+
 def test_a_glyph_is_read_by_its_name(gold):
     font = b"/Subtype/Type1/BaseFont/Helvetica/Encoding<</Differences[31/f_i]>>"
     assert gold.text_of("one.pdf", pdf(at(72, 700, r"Con\037rmed"), font=font)) == "Confirmed"

@@ -42,7 +42,13 @@ def _strips(lines: list[Line], gap: float) -> list[list[Piece]]:
 
 def _is_running(strip: list[Piece], edge: float, margin: float) -> bool:
     is_outside = all(abs(piece.middle - edge) < margin and piece.text != TABLE for piece in strip)
-    return is_outside and len(lines_of(strip)) < 3 and any(map(str.isdigit, "".join(p.text for p in strip)))
+    is_prose = len(strip) == 1 and len(strip[0].text) > 2 * PROSE
+    return (
+        is_outside
+        and not is_prose
+        and len(lines_of(strip)) < 3
+        and any(map(str.isdigit, "".join(p.text for p in strip)))
+    )
 
 
 def _columns(pieces: list[Piece], rules: list[Box]) -> Iterator[list[Piece]]:
@@ -151,6 +157,8 @@ def _trimmed(strips: list[list[Piece]], gutter: float) -> list[Piece]:
 
 def _are_columns(left: list[Piece], right: list[Piece]) -> bool:
     """As against the cells of a table, which are short, start anew, and are drawn row by row."""
+    if _has_fields(right):
+        return False
     sides = [_full_lines(side) for side in (left, right)]
     if not all(sides):  # Prose may still have a table, a chart or formulas beside it.
         orders = [[p.order for p in side if p.order >= 0] for side in (left, right)]
@@ -158,7 +166,7 @@ def _are_columns(left: list[Piece], right: list[Piece]) -> bool:
         flowing = [sum(_runs_on(p) for p in side if len(p.text) >= PROSE) for side in (left, right)]
         prose, has_table = sides[0] or sides[1], any(piece.text == TABLE for piece in left + right)
         is_prose = sum(map(_runs_on, prose)) > (3 if has_table else max(7, len(prose) / 3))
-        return is_apart and (is_prose or min(flowing) > 5) and not _has_fields(right)
+        return is_apart and (is_prose or min(flowing) > 5)
     drawn = sorted((piece.order, number) for number, side in enumerate(sides) for piece in side)
     changes = sum(one != other for (_, one), (_, other) in pairwise(drawn))
     if changes <= 2 and (min(map(len, sides)) > 3 or sum(map(_runs_on, sides[0] + sides[1])) > 7):
@@ -173,7 +181,8 @@ def _are_columns(left: list[Piece], right: list[Piece]) -> bool:
 
 def _has_fields(pieces: list[Piece]) -> bool:
     """They belong to the labels beside them."""
-    return sum(piece.text.startswith(("[blank field]", "[field: ")) for piece in pieces) > 2
+    fields = sum("[blank field]" in piece.text or "[field: " in piece.text for piece in pieces)
+    return fields > max(2, len(pieces) / 10)
 
 
 def _full_lines(pieces: list[Piece]) -> list[Piece]:

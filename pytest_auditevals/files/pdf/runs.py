@@ -156,7 +156,7 @@ class _Runs:
             index, height, gap = self._index[tight + 1], self._height[tight], gaps[tight]
             start, end = letters.origins(index - 1)[0], letters.origins(index)[0]
             is_ligature = (self._left[tight] == self._left[tight - 1]) | (code[tight] >= 0xFB00)
-            is_under = self._right[tight] - start > np.where(is_ligature, _TIGHT, 0.22) * height
+            is_under = self._right[tight] - start > np.where(is_ligature, _TIGHT, 0.4) * height
             is_under |= np.abs(start - self._left[tight]) < 0.01
             is_real = (end - start > _TIGHT * height) & ~is_under
             is_kerned = is_capital[tight] & (gap < 0.11) & (start == end)  # A guessed space has no width.
