@@ -14,7 +14,7 @@ from pypdfium2 import raw
 from pytest_auditevals.files.marks import DRAWING, PICTURE, TICKED, UNTICKED
 from pytest_auditevals.files.pdf import native
 from pytest_auditevals.files.pdf.geometry import Box, Piece, Points
-from pytest_auditevals.files.pdf.hidden import Batch, Paint, Texts, windows_of
+from pytest_auditevals.files.pdf.hidden import Paint, TextGroup, Texts, windows_of
 from pytest_auditevals.files.pdf.lines import beside_labels
 
 _Matrix, _Colour, _Pair = ctypes.c_float * 6, ctypes.c_uint * 4, ctypes.c_float * 2
@@ -77,7 +77,7 @@ class Drawings:
         self.rules: list[Box] = []
         self._pictures: list[Box] = []
         self._shapes: list[_Shape] = []
-        self._batches: list[Batch] = []
+        self._batches: list[TextGroup] = []
         self._under_scan = 0
         self._written = 0  # how many texts are in them
         self._paints: list[Paint] = []
@@ -110,7 +110,7 @@ class Drawings:
         for kind, same in groupby(map(native.function("FPDFPageObj_GetType"), things)):
             own = slice(start, start := start + len(list(same)))
             if kind == raw.FPDF_PAGEOBJ_TEXT:
-                self._batches.append(Batch(things[own], outer, windows[own]))
+                self._batches.append(TextGroup(things[own], outer, windows[own]))
                 self._written += len(things[own])
             else:
                 for thing, edges in zip(things[own], windows[own].tolist(), strict=True):

@@ -24,7 +24,7 @@ class Paint(NamedTuple):
     after: int  # how many of the page's texts were drawn before it
 
 
-class Batch(NamedTuple):
+class TextGroup(NamedTuple):
     """Texts that follow each other in one figure. A text is what is drawn in one go."""
 
     addresses: list[int]
@@ -68,7 +68,7 @@ def windows_of(
 
 
 class Texts:
-    def __init__(self, batches: Sequence[Batch], turns: int) -> None:
+    def __init__(self, batches: Sequence[TextGroup], turns: int) -> None:
         self._batches, self._turns = batches, turns
         self._addresses = [address for batch in batches for address in batch.addresses]
         modes = map(native.function("FPDFTextObj_GetTextRenderMode"), self._addresses)
