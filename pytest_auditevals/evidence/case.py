@@ -56,6 +56,7 @@ class ShownCase:
     recorded_in: list[str]  # or else the rows that the answers were read from
     answers: list[DistinctAnswer]  # the worst first
     unasked: list[int]  # repeats
+    edit: str = ""  # of a plant, in words
     draft: bool = False  # It has no labels, so an answer's `pass` says only that it was usable.
 
 
@@ -90,6 +91,7 @@ def _shown(run: OneCase, result: Result) -> ShownCase:
         recorded_in=[each.source for each in attempts if isinstance(each, Answered) and each.source],
         answers=sorted(answers.values(), key=lambda each: (-each.outcome.badness, -len(each.repeats))),
         unasked=[repeat for _, repeat in result.unasked],
+        edit=f"{case.edit.original.strip()!r} became {case.edit.replacement!r}" if case.edit else "",
     )
 
 

@@ -13,8 +13,9 @@ from pytest_auditevals.files.hashing import sha256
 from pytest_auditevals.gate.opening import OpenedRun
 from pytest_auditevals.goldset.load import load_goldset, select_split
 from pytest_auditevals.record.seal import seal_hash
-from pytest_auditevals.reviews.apply import unsettled_cases
+from pytest_auditevals.reviews.apply import open_objections
 from pytest_auditevals.reviews.proposals import proposals
+from pytest_auditevals.reviews.signatures import read_signatures
 from pytest_auditevals.reviews.store import Reviewed
 from pytest_auditevals.schema.codec import to_data
 from pytest_auditevals.schema.outcomes import Verdict, worst
@@ -84,7 +85,9 @@ def _refuse_if_overturned(side: Side) -> None:
     if (folder := run.goldset_folder(result.plan)) is None:
         return
     asked = proposals(Reviewed(side.goldset, folder, [result]))
-    if cases := [each.case_id for each in asked if each.change == "narrow" and not each.dispute]:
+    overruled = {id for signature in read_signatures(folder) for id in signature.overruled}
+    upheld = (each for each in asked if not each.dispute and each.id not in overruled)
+    if cases := [each.case_id for each in upheld if each.change == "narrow"]:
         raise InputError(
             f"an expert overturned findings that the run {run.header.id} counts as found, in {some(cases)}. "
             "Apply the reviews with `auditevals review apply`, run again, and export that run."
@@ -157,8 +160,8 @@ def _cautions(tested: list[Side], verdict: Verdict, models: list[str]) -> Iterat
         if about.goldset_status == "fixture":  # An `unsigned` one has its caution already.
             yield f"Nobody has signed off the labels of {side.goldset}, on which the verdict rests."
         folder = side.opened.run.goldset_folder(side.result.plan)
-        if cases := folder and unsettled_cases(folder):
-            yield f"An expert asked for changes to {count(len(cases), 'case')} of {side.goldset}, never made."
+        if unmade := folder and open_objections(folder):
+            yield f"An expert asked for {count(len(unmade), 'change')} to {side.goldset}, never made."
         if _has_changed(side):
             yield f"{side.goldset} has changed since the run, so its verdict may no longer hold."
         yield from map(str, about.cautions)

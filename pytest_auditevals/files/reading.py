@@ -42,8 +42,7 @@ class Reading:
             remedy = "Run it through OCR."
             if name:
                 listed = f'{{"{name}": [{", ".join(scans)}]}}'
-                remedy += " If it is only a picture, add it to the one such key in "
-                remedy += f"manifest.yaml: picture_pages: {listed}"
+                remedy += f" If it is only a picture, list it in manifest.yaml: picture_pages: {listed}"
             problems.append(
                 f"{file}: page {some(scans, 20)} of {total} is a scan, with no text to read. {remedy}"
             )

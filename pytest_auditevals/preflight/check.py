@@ -25,6 +25,7 @@ from pytest_auditevals.preflight.first_call import FirstCall, first_call
 from pytest_auditevals.preflight.gaps import gaps
 from pytest_auditevals.preflight.judges import estimate_judge, needs_a_judge, never_validated
 from pytest_auditevals.preflight.to_label import Lack, to_label
+from pytest_auditevals.reviews.signatures import signature_of
 from pytest_auditevals.schema.bars import Bars
 from pytest_auditevals.schema.codec import Omitted
 from pytest_auditevals.scoring.metrics import METRICS, metric_of
@@ -88,7 +89,8 @@ class SystemForecast(Forecast):
 class GoldsetCheck:
     format: int = 1
     goldset: str
-    provenance: str
+    provenance: str  # as the manifest claims it
+    signed_by: str | None
     split: str | None
     hash: str
     cases: int
@@ -158,6 +160,7 @@ def check_goldset(
     return GoldsetCheck(
         goldset=whole.name,
         provenance=whole.manifest.provenance,
+        signed_by=signature.by if goldset.cases and (signature := signature_of(folder, goldset)) else None,
         split=split,
         hash=goldset.hash,
         cases=len(whole.cases) + len(whole.withheld),

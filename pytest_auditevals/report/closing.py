@@ -5,19 +5,34 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_auditevals.errors import InputError
 from pytest_auditevals.files.writing import write_file, write_output
 from pytest_auditevals.gate.lock import lock_differences
 from pytest_auditevals.gate.opening import OpenedRun
 from pytest_auditevals.gate.verdict import gate_of
+from pytest_auditevals.grouping import grouped
 from pytest_auditevals.record.brief import write_briefs
 from pytest_auditevals.record.run import REPORT, SUMMARY, Run
 from pytest_auditevals.record.seal import seal
 from pytest_auditevals.report.html import render_report
 from pytest_auditevals.report.markdown import summary_markdown
+from pytest_auditevals.reviews.apply import open_objections
 from pytest_auditevals.reviews.holdout import log_end
 from pytest_auditevals.schema.codec import to_data
 from pytest_auditevals.schema.events import Note
+from pytest_auditevals.schema.reasons import Reason, Why
 from pytest_auditevals.schema.summary import Summary
+
+
+def _beyond_the_record(root: Path, opened: OpenedRun) -> list[Reason]:
+    """What today's lock and reviews have against the gate."""
+    reasons, cases = lock_differences(root, opened.summary, opened.results), set[str]()
+    for folder, results in grouped(opened.results, lambda each: opened.run.goldset_folder(each.plan)).items():
+        try:
+            cases |= results[0].by_case.keys() & (open_objections(folder) if folder else {}).values()
+        except InputError as error:
+            reasons.append(Why.REVIEWS_UNREADABLE(error=str(error)))
+    return reasons + ([Why.OBJECTIONS(cases=sorted(cases))] if cases else [])
 
 
 def close_run(
@@ -32,8 +47,8 @@ def close_run(
     """`root` may hold audit.lock. `on_verdict` comes before any file, so it is called even on a full disk."""
     opened = OpenedRun.of(run)
     summary = opened.summary
-    if run.header.options.gate and (differences := lock_differences(root, summary, opened.results)):
-        run.append(Note(len(run.header.sittings), gate=tuple(differences)))
+    if run.header.options.gate and (reasons := _beyond_the_record(root, opened)):
+        run.append(Note(len(run.header.sittings), gate=tuple(reasons)))
         summary = replace(summary, gate=gate_of(run, summary.results, summary.verdict))
         opened = opened._replace(summary=summary)
     run.close()

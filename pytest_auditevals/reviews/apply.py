@@ -15,7 +15,8 @@ from pytest_auditevals.reviews.correcting import Correcting
 from pytest_auditevals.reviews.labelling import Labelling
 from pytest_auditevals.reviews.proposals import Change, Proposal, proposals
 from pytest_auditevals.reviews.rules import RULES
-from pytest_auditevals.reviews.store import reviewed_goldsets, stored_reviews
+from pytest_auditevals.reviews.signatures import read_signatures
+from pytest_auditevals.reviews.store import Reviewed, reviewed_goldsets, stored_reviews
 
 State = Literal["ready", "held", "done"]
 _OF_A_NEW_FINDING = {*COLUMNS[FINDINGS].all, "same_as"} - {"case_id", "finding_id"}
@@ -73,22 +74,28 @@ def apply_reviews(run: Run, settings: Sequence[str], skip: Collection[str], writ
         yield Applied(name, fates, stale, editor.cautions(), diff, edits.by_hand(), write and bool(diff))
 
 
-def unsettled_cases(folder: Path) -> list[str]:
-    """Those to which an expert asked for a change that was never made, as far as their runs are at hand.
+def open_objections(folder: Path) -> dict[str, str]:
+    """By its id, the case of each change that an expert asked for, and that was neither made nor overruled.
 
-    One that is held back counts as settled once its case has been edited, as by hand.
+    Only as far as their runs are at hand. One that is held back is settled by any edit of its case.
     """
-    cases = set[str]()
-    for id in {review.run for review in stored_reviews(folder)} - {""}:
+    found = dict[str, str]()
+    for run in {review.run for review in stored_reviews(folder)} - {""}:
         with contextlib.suppress(InputError):
-            for reviewed in reviewed_goldsets(find_run(id, folder.absolute())).values():
-                if reviewed.folder.resolve() == folder.resolve() and (asked := proposals(reviewed)):
-                    editor = Correcting(reviewed)
-                    for proposal in asked:
-                        state, _ = _decide(editor, proposal, skipped=False)
-                        if state == "ready" or (state == "held" and editor.is_unedited(proposal)):
-                            cases.add(proposal.case_id)
-    return sorted(cases)
+            for reviewed in reviewed_goldsets(find_run(run, folder.absolute())).values():
+                if reviewed.folder.resolve() == folder.resolve():
+                    found |= {proposal.id: proposal.case_id for proposal in _unmade(reviewed)}
+    overruled = {id for signature in read_signatures(folder) for id in signature.overruled} if found else ()
+    return {id: case_id for id, case_id in sorted(found.items()) if id not in overruled}
+
+
+def _unmade(reviewed: Reviewed) -> Iterator[Proposal]:
+    if asked := proposals(reviewed):
+        editor = Correcting(reviewed)
+        for proposal in asked:
+            state, _ = _decide(editor, proposal, skipped=False)
+            if state == "ready" or (state == "held" and editor.is_unedited(proposal)):
+                yield proposal
 
 
 def _decide(editor: Correcting | Labelling, proposal: Proposal, skipped: bool) -> tuple[State, Sequence[str]]:

@@ -255,7 +255,7 @@ def _narrow(rows: CaseRows, proposal: Proposal) -> CaseRows:
         return with_rules(proposal.given)
     try:
         changed = with_rules(stricter(rows.goldset, case, finding, wordings))
-        return changed.noting(f"an issue must now also say a word of the description. For your own: {option}")
+        return changed.noting(f"an issue must now also name the finding. For a rule of your own: {option}")
     except InputError:
         changed = with_rules(ruled_out(finding, wordings))
         return changed.noting(f"only these very wordings are ruled out. For a stricter rule: {option}")

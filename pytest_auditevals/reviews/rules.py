@@ -66,7 +66,9 @@ def widened(finding: Finding, failed: list[Finding], wording: str) -> dict[str, 
 def stricter(goldset: Goldset, case: Case, finding: Finding, wordings: Collection[str]) -> dict[str, str]:
     """Cells that also ask for a word of the finding's description which none of the wordings has."""
     language = goldset.manifest.language
-    named = keywords_for(finding.description, case, language, any_one=True).split("|")
+    # A plant's description may be ours, and says what was done to the text.
+    wording = f"{case.edit.original} {case.question}" if case.edit else finding.description
+    named = keywords_for(wording, case, language, any_one=True).split("|")
     unsaid = [word for word in named if word and not any(says(each, (word,), language) for each in wordings)]
     return {"keywords": "; ".join(map("|".join, (*finding.keywords, unsaid)))} if unsaid else {}
 

@@ -19,13 +19,14 @@ class Signature(Entry):
     note: str = ""
     hashes: dict[str, str]  # of the rows that a run can use: `default`, or a split's
     cases: dict[str, int]
+    overruled: tuple[str, ...] = ()  # the ids of changes that an expert asked for, and the signer turned down
 
 
 def read_signatures(folder: Path) -> list[Signature]:
     return read_journal(folder / SIGNATURES, Signature)
 
 
-def sign(folder: Path, by: str, note: str = "") -> tuple[Signature, bool]:
+def sign(folder: Path, by: str, note: str = "", overruled: tuple[str, ...] = ()) -> tuple[Signature, bool]:
     """The signature, and whether it is new. It leaves out `test` rows whose labels are not here."""
     if not (by := " ".join(by.split())):
         raise InputError("--by is blank. Give the name of the person who checked the labels.")
@@ -33,10 +34,10 @@ def sign(folder: Path, by: str, note: str = "") -> tuple[Signature, bool]:
     views = _views(load_goldset(folder, test_labels=(folder / apart).exists()))
     hashes = {name: view.hash for name, view in views.items()}
     for earlier in read_signatures(folder):
-        if (earlier.by, earlier.note, earlier.hashes) == (by, note, hashes):
+        if (earlier.by, earlier.note, earlier.hashes) == (by, note, hashes) and not overruled:
             return earlier, False
     cases = {name: len(view.cases) for name, view in views.items()}
-    signature = Signature(by=by, at=now(), note=note, hashes=hashes, cases=cases)
+    signature = Signature(by=by, at=now(), note=note, hashes=hashes, cases=cases, overruled=overruled)
     append_journal(folder / SIGNATURES, [signature])
     return signature, True
 

@@ -85,6 +85,11 @@ class Why(Enum):
     REUSE = "answers that were taken from {run} say nothing of today's system"
     NOTHING_RAN = "no goldset test ran"
     RESUMED_FINISHED = "the resumed run had finished, so it says nothing of today's system"
+    OBJECTIONS = (
+        "an expert asked for changes that were never made, to: {cases}. Make them with `auditevals review "
+        "apply`, or turn them down with `auditevals sign --overrule`"
+    )
+    REVIEWS_UNREADABLE = "the reviews may hold an objection: {error}"
     LOCK_DIFFERS = "audit.lock: {difference}"
     LOCK_UNREADABLE = "{error}"
     # The evidence is weaker.

@@ -254,7 +254,8 @@ def test_a_draft_that_was_begun_and_not_finished_is_named(project, gold, visit, 
         "pay-2",
         "Still without a verdict: 5 screens.",
     )
-    press(page, "Escape")
+    press(page, "Escape", "j")
+    assert "pay-2 is not finished" in words(page, "#toast")
     auditevals("review", "import", "latest", export(page, project.path / "labels.json"))
     (planned,) = auditevals("review", "apply", "latest", "--json").json["goldsets"]
     assert (planned["changes"], "pay-2" in planned["cautions"][-1]) == ([], True)
@@ -284,7 +285,7 @@ def test_the_page_and_apply_agree_that_another_severity_is_a_dispute(project, go
     )
 
 
-def test_a_removal_opens_at_its_place_and_is_no_new_document(project, visit):
+def test_a_removal_opens_at_its_place_and_is_no_new_document(project, visit, auditevals):
     project.write("gold/documents/three.md", f"{FINE}\n\n{PAY} {KEEP}\n")
     project.write(
         "gold/plants.csv",
@@ -292,6 +293,7 @@ def test_a_removal_opens_at_its_place_and_is_no_new_document(project, visit):
     )
     project.script({})
     project.run("--audit-report=report.html")
+    assert f"edit: {KEEP!r} became ''" in auditevals("show", "latest", "P").out
     assert "one of 4 documents" in (project.path / "report.html").read_text("utf-8")
     page = visit(project.path / "report.html", "#review")
     assert "each payment" in page.inner_text("#document-text mark.key")

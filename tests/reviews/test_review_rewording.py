@@ -113,19 +113,27 @@ def test_a_new_finding_does_not_take_the_severity_of_its_neighbour(project, appl
     assert sorted(each["severity"] for each in tags.values()) == ["critical", "minor"]
 
 
-def test_an_objection_that_is_held_back_stops_a_signature_until_it_is_settled(project, apply, auditevals):
-    def objections():
+@pytest.mark.parametrize("settled", ["by hand", "overruled"])
+def test_an_objection_stops_the_signature_and_the_gate_until_it_is_settled(
+    project, apply, auditevals, settled
+):
+    def state():
+        gate = project.run("--audit-gate").summary["gate"]
         cautions = auditevals("export", "latest", "-o", "export.json", "--json").json["cautions"]
-        return [each for each in cautions if "never made" in each]
+        signing = auditevals("sign", "gold", "--by", "Ann", "--note", "Head of QA").status
+        return [each["code"] for each in gate["reason_codes"]], "never made" in " ".join(cautions), signing
 
+    project.bars("metric: pass_rate, at_least: 0.5", repeats=1)
     run = project.run().summary["run"]
     assert apply(reviews=[wrong("C", "case", run=run)])[0][0] == "held"
-    project.run()
-    assert (auditevals("sign", "gold", "--by", "Ann").status, len(objections())) == (2, 1)
-    assert auditevals("sign", "gold", "--by", "Ann", "--note", "C is right").status == 0
-    table = project.path / "gold/eval_verification.csv"
-    table.write_text(table.read_text().replace("verified", "incomplete"))
-    assert (auditevals("sign", "gold", "--by", "Ann").status, objections()) == (0, [])
+    assert state() == (["objections"], True, 2)
+    if settled == "overruled":
+        auditevals("sign", "gold", "--by", "Ann", "--overrule")
+    else:
+        table = project.path / "gold/eval_verification.csv"
+        table.write_text(table.read_text().replace("verified", "incomplete"))
+    assert state() == ([], False, 0)
+    assert auditevals("check", "gold", "--json").json["signed_by"] == "Ann"
 
 
 def test_a_clean_cases_new_finding_takes_the_type_of_its_question(project, apply):

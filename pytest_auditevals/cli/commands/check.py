@@ -106,7 +106,8 @@ def _print_counts(found: "GoldsetCheck") -> None:
     corpus = "no corpus" if found.passages is None else count(found.passages, "passage")
     parts = [count(found.cases, "case"), count(found.documents, "document"), corpus]
     parts += [count(found.drafts, "draft")] if found.drafts else []
-    say(f"{found.goldset} ({found.provenance}): {', '.join(parts)}")
+    standing = f"signed off by {found.signed_by}" if found.signed_by else found.provenance
+    say(f"{found.goldset} ({standing}): {', '.join(parts)}")
     if not found.cases:
         return
     say("")

@@ -104,7 +104,8 @@ def _has_lines(value: Any) -> bool:
 
 
 def _expected(shown: "ShownCase") -> Iterator[str]:
-    facts = {"status": shown.expected_status, "citations": ", ".join(shown.expected_citations)} | shown.tags
+    facts = {"question": shown.question, "edit": shown.edit, "status": shown.expected_status}
+    facts |= {"citations": ", ".join(shown.expected_citations)} | shown.tags
     yield from (f"{name}: {value}" for name, value in facts.items() if value)
     for each in shown.expected_findings:
         yield f"finding {each.finding_id} ({each.failure_type}): {each.description}"

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pytest_auditevals.cli.output import GoldsetArgument, JsonFlag, print_json, print_table, say
-from pytest_auditevals.errors import InputError, some
+from pytest_auditevals.errors import InputError
 from pytest_auditevals.wording import count
 
 
@@ -13,6 +13,9 @@ def sign(
     goldset: GoldsetArgument,
     by: Annotated[str, typer.Option(metavar="NAME", help="The person who checked the labels.")],
     note: Annotated[str, typer.Option(metavar="TEXT", help="Their role, or what they checked.")] = "",
+    overrule: Annotated[
+        bool, typer.Option("--overrule", help="The labels stand, though an expert asked for changes.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Record who signed off a goldset's content. It is a record, not a legal e-signature."""
@@ -20,14 +23,12 @@ def sign(
     from pytest_auditevals.goldset.columns import SIGNATURES
     from pytest_auditevals.goldset.load import load_goldset
     from pytest_auditevals.reviews import signatures
-    from pytest_auditevals.reviews.apply import unsettled_cases
+    from pytest_auditevals.reviews.apply import open_objections
+    from pytest_auditevals.schema.reasons import Why
 
-    if not note and (cases := unsettled_cases(goldset)):
-        raise InputError(
-            f"an expert asked for changes that were never made, to {some(cases)}. `auditevals review apply` "
-            "lists them. Make them, or give --note to say why the labels stand."
-        )
-    signature, new = signatures.sign(goldset, by, note)
+    if (objections := open_objections(goldset)) and not overrule:
+        raise InputError(f"{Why.OBJECTIONS(cases=sorted(set(objections.values())))}.")
+    signature, new = signatures.sign(goldset, by, note, tuple(objections))
     if as_json:
         print_json(signature.model_dump() | {"new": new})
         return

@@ -1,7 +1,7 @@
 // The list of screens: what the address's filters let through, and moving through that.
 
 import { BY_KEY, citedBy, DATA, ITEMS, issuesOf, NOUN, RESULTS, standing, titleOf, VIEWS } from "./data.js";
-import { $, badge, count, el, fill, fold, number, offer, ownValue, plain } from "./dom.js";
+import { $, announce, badge, count, el, fill, fold, number, offer, ownValue, plain } from "./dom.js";
 import { rulingWords } from "./form.js";
 import { finish, progressOf } from "./progress.js";
 import { address, current, go, hashFor, linkTo, readAddress } from "./router.js";
@@ -176,6 +176,8 @@ export function showList(afresh = false) {
 
 export function move(by) {
   const target = listed[listed.indexOf(current) + by];
+  const review = current?.case.draft && opinionOn(current.items[0]);
+  if (review?.draft && !review.label) announce(`${current.case.id} is not finished, and stays a draft. Go back, and press 1 or a status.`);
   if (target) go(linkTo(target));
   else if (by > 0) endOfList();
 }
