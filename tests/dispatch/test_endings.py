@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from harness import CLEAN
+from harness import CLEAN, TEST
 from rig import answers, causes, latest, number, start, use, wait_until
 from standin import Says, Status
 
@@ -94,8 +94,14 @@ def test_an_interrupt_that_reaches_the_dispatcher_loses_nothing(project, standin
         wait_until(lambda: len(standin.calls) == 4)
         for each in (*psutil.Process(process.pid).children(), process):
             each.send_signal(signal.SIGINT)
-        assert "the run is incomplete" in "".join(process.stdout.readlines()[-5:])
+        process.stdout.read()
     assert (process.returncode, len(answers(latest(project)))) == (2, 4)
+
+
+def test_an_interrupted_run_ends_by_saying_that_it_is_incomplete(project):
+    project.tests(TEST + '    if trial.answer.rationale == "b":\n        raise KeyboardInterrupt\n')
+    ran = project.run(subprocess=True)
+    assert (ran.status, "the run is incomplete" in "".join(ran.out.splitlines()[-6:])) == (2, True)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no alarm signal")

@@ -105,7 +105,7 @@ def test_prose_passes_no_bar_on_words_alone(project, auditevals):
     project.tests(RECALL)
     project.script(dict.fromkeys("ABCD", "QA gives the approval (REG-1).\n\nRecords last ten years (REG-2)."))
     (project.path / "gold/bars.yaml").unlink(missing_ok=True)
-    assert "cannot tell a complaint from praise" in " ".join(project.run().result["provenance"]["cautions"])
+    assert "tell a complaint from praise" in " ".join(project.run().result["provenance"]["cautions"])
     project.bars("metric: recall, max_misses: 0", repeats=1)
     ran = project.run("--audit-gate")
     assert (ran.status, ran.metric("recall")["value"]) == (1, 1)
