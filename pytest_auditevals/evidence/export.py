@@ -15,7 +15,7 @@ from pytest_auditevals.goldset.load import load_goldset, select_split
 from pytest_auditevals.record.seal import seal_hash
 from pytest_auditevals.reviews.apply import open_objections
 from pytest_auditevals.reviews.proposals import proposals
-from pytest_auditevals.reviews.signatures import read_signatures
+from pytest_auditevals.reviews.signatures import overruled_changes
 from pytest_auditevals.reviews.store import Reviewed
 from pytest_auditevals.schema.codec import to_data
 from pytest_auditevals.schema.outcomes import Verdict, worst
@@ -85,7 +85,7 @@ def _refuse_if_overturned(side: Side) -> None:
     if (folder := run.goldset_folder(result.plan)) is None:
         return
     asked = proposals(Reviewed(side.goldset, folder, [result]))
-    overruled = {id for signature in read_signatures(folder) for id in signature.overruled}
+    overruled = overruled_changes(folder)
     upheld = (each for each in asked if not each.dispute and each.id not in overruled)
     if cases := [each.case_id for each in upheld if each.change == "narrow"]:
         raise InputError(

@@ -1,6 +1,5 @@
 """`review apply`: each proposal's fate, the edits that follow, and writing them."""
 
-import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from pytest_auditevals.reviews.correcting import Correcting
 from pytest_auditevals.reviews.labelling import Labelling
 from pytest_auditevals.reviews.proposals import Change, Proposal, proposals
 from pytest_auditevals.reviews.rules import RULES
-from pytest_auditevals.reviews.signatures import read_signatures
+from pytest_auditevals.reviews.signatures import overruled_changes
 from pytest_auditevals.reviews.store import Reviewed, reviewed_goldsets, stored_reviews
 
 State = Literal["ready", "held", "done"]
@@ -80,12 +79,16 @@ def open_objections(folder: Path) -> dict[str, str]:
     Only as far as their runs are at hand. One that is held back is settled by any edit of its case.
     """
     found = dict[str, str]()
-    for run in {review.run for review in stored_reviews(folder)} - {""}:
-        with contextlib.suppress(InputError):
-            for reviewed in reviewed_goldsets(find_run(run, folder.absolute())).values():
-                if reviewed.folder.resolve() == folder.resolve():
-                    found |= {proposal.id: proposal.case_id for proposal in _unmade(reviewed)}
-    overruled = {id for signature in read_signatures(folder) for id in signature.overruled} if found else ()
+    for name in {review.run for review in stored_reviews(folder)} - {""}:
+        try:
+            run = find_run(name, folder.absolute())
+        except InputError:  # Only this: a run that is here and cannot be read may hold an objection.
+            continue
+        homes = {plan.goldset: run.goldset_folder(plan) for plan in run.header.results}
+        own = [goldset for goldset, home in homes.items() if home and home.samefile(folder)]
+        for reviewed in reviewed_goldsets(run, own).values():
+            found |= {proposal.id: proposal.case_id for proposal in _unmade(reviewed)}
+    overruled = overruled_changes(folder) if found else ()
     return {id: case_id for id, case_id in sorted(found.items()) if id not in overruled}
 
 

@@ -26,6 +26,10 @@ def read_signatures(folder: Path) -> list[Signature]:
     return read_journal(folder / SIGNATURES, Signature)
 
 
+def overruled_changes(folder: Path) -> set[str]:
+    return {id for signature in read_signatures(folder) for id in signature.overruled}
+
+
 def sign(folder: Path, by: str, note: str = "", overruled: tuple[str, ...] = ()) -> tuple[Signature, bool]:
     """The signature, and whether it is new. It leaves out `test` rows whose labels are not here."""
     if not (by := " ".join(by.split())):

@@ -136,6 +136,15 @@ def test_an_objection_stops_the_signature_and_the_gate_until_it_is_settled(
     assert auditevals("check", "gold", "--json").json["signed_by"] == "Ann"
 
 
+def test_a_damaged_run_does_not_hide_its_objection_from_the_gate(project, apply):
+    project.bars("metric: pass_rate, at_least: 0.5", repeats=1)
+    run = project.run().summary["run"]
+    apply(reviews=[wrong("C", "case", run=run)])
+    project.append(f".auditevals/runs/{run}/replies.jsonl", "damaged\n")
+    ran = project.run("--audit-gate")
+    assert [each["code"] for each in ran.summary["gate"]["reason_codes"]] == ["reviews_unreadable"]
+
+
 def test_a_clean_cases_new_finding_takes_the_type_of_its_question(project, apply):
     table = project.path / "gold/eval_verification.csv"
     table.write_text(table.read_text().replace("Is the line cleaned?", "How long are records kept?"))
