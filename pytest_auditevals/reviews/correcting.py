@@ -13,8 +13,9 @@ from pytest_auditevals.goldset.manifest import fold
 from pytest_auditevals.goldset.model import Case
 from pytest_auditevals.goldset.rewriting import Edits
 from pytest_auditevals.grouping import grouped
+from pytest_auditevals.reviews.case_rows import CaseRows, with_cells
 from pytest_auditevals.reviews.proposals import Proposal
-from pytest_auditevals.reviews.relabelling import CaseRows, is_made, relabel, with_cells
+from pytest_auditevals.reviews.relabelling import is_made, relabel
 from pytest_auditevals.reviews.signatures import is_test_split
 from pytest_auditevals.reviews.store import Reviewed
 

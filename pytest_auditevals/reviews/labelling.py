@@ -15,10 +15,10 @@ from pytest_auditevals.goldset.problems import Problems
 from pytest_auditevals.goldset.quotes import letters
 from pytest_auditevals.goldset.rewriting import Cells, Edits
 from pytest_auditevals.record.history import find_run
+from pytest_auditevals.reviews.case_rows import CaseRows, with_cells
 from pytest_auditevals.reviews.drafts import draft_hash
 from pytest_auditevals.reviews.format import DraftFinding, Review
 from pytest_auditevals.reviews.proposals import Proposal
-from pytest_auditevals.reviews.relabelling import CaseRows, with_cells
 from pytest_auditevals.reviews.store import Reviewed
 from pytest_auditevals.schema.header import Header
 from pytest_auditevals.scoring.omissions import keywords_for
